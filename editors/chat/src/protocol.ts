@@ -1,0 +1,468 @@
+// Generated from server/protocol by `make generate`. Do not edit.
+
+/** A next step to offer on one key or button. */
+export type Action = {
+  label: string;
+  /** The text to send as a prompt. */
+  prompt: string;
+};
+
+/** One answer. Send its `decision` and `option` back in `agent/confirm`. */
+export type Answer = {
+  label: string;
+  /** A letter or digit that no other answer has, for clients that answer by key. Never `f`. */
+  key: string;
+  decision: Decision;
+  option?: string;
+};
+
+/** A selection, piped input or image. It is never parsed. Give `text` or `data`. */
+export type Attachment = {
+  /** The file that it came from. */
+  path?: string;
+  /** A selection's first line, from 1. */
+  startLine?: number;
+  /** A selection's last line. */
+  endLine?: number;
+  text?: string;
+  /** A PNG, JPEG, GIF or WebP image in base64. */
+  data?: string;
+};
+
+/** A change to one file. Its texts have LF line endings and no BOM. */
+export type Change = {
+  /** Relative to the workspace when inside it, else absolute. */
+  path: string;
+  op: ChangeOp;
+  /** The file's text, with the hunks accepted so far. */
+  before: string;
+  /** The draft: the proposal without the hunks rejected so far, with the user's edits. */
+  after: string;
+  /** The undecided hunks. */
+  hunks: Hunk[];
+  revision: number;
+  /** How many hunks, or parts of one, were accepted. */
+  accepted: number;
+  rejected: number;
+};
+
+export type ChangeOp = "create" | "modify" | "delete";
+
+/** One finding about the set-up. */
+export type Check = {
+  name: string;
+  level: Level;
+  /** The finding, and what to do about a bad one. */
+  message: string;
+};
+
+export type CompleteParams = {
+  /** The input up to the cursor. */
+  text: string;
+};
+
+export type Completion = {
+  text: string;
+  detail?: string;
+};
+
+export type Completions = {
+  /** The end of the text, which an item replaces. */
+  prefix: string;
+  /** Filtered, best first. */
+  items: Completion[];
+};
+
+export type ConfigureParams = {
+  sessionId: string;
+  model?: string;
+  mode?: Mode;
+  effort?: Effort;
+};
+
+export type ConfirmParams = {
+  id: string;
+  /** For an edit, `deny` writes nothing, whatever was accepted before. */
+  decision: Decision;
+  option?: string;
+  /** The undecided hunks to accept, by index from 0. */
+  hunks?: number[];
+  /** The final text. With neither this nor `hunks`, the draft is taken as it stands. */
+  content?: string;
+  /** The user's reason, which the model hears. */
+  feedback?: string;
+};
+
+export type Decision = "allow" | "always" | "deny";
+
+export type Delta = {
+  text: string;
+};
+
+export type DirtyParams = {
+  uri: string;
+  dirty: boolean;
+};
+
+/** How hard the model reasons. */
+export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max" | "default";
+
+/** No fields. */
+export type Empty = Record<string, never>;
+
+export type Failure = {
+  /** The cause and what to do, in plain text. */
+  message: string;
+};
+
+export type Final = {
+  reason: FinalReason;
+};
+
+export type FinalReason = "done" | "cancelled" | "error" | "max_rounds";
+
+export type HistoryParams = {
+  sessionId: string;
+  before: number;
+};
+
+/** Lines count from 0. A side with no lines starts at the line that follows the gap. */
+export type Hunk = {
+  beforeStart: number;
+  beforeLines: number;
+  afterStart: number;
+  afterLines: number;
+};
+
+export type Inputs = {
+  /** Newest first. */
+  inputs: string[];
+};
+
+export type Level = "info" | "warning" | "error";
+
+/** Replaces lines `start` up to but not including `end`, from 0. */
+export type LineEdit = {
+  start: number;
+  end: number;
+  /** Whole lines with their LFs; only a text's last line can lack one. */
+  text: string;
+};
+
+export type ListSessionsParams = {
+  /** Only sessions whose title or messages hold this text, in any case. */
+  query?: string;
+  /** 100 by default. */
+  limit?: number;
+};
+
+/** A place to jump to. */
+export type Location = {
+  /** Relative to the workspace when inside it, else absolute. */
+  path: string;
+  /** From 1. */
+  line: number;
+};
+
+/** What the agent may do without asking. */
+export type Mode = "ask" | "plan" | "edits" | "sandbox" | "off";
+
+export type ModelInfo = {
+  /** What `agent/configure` takes. */
+  name: string;
+  provider: string;
+  current: boolean;
+};
+
+export type ModelList = {
+  models: ModelInfo[];
+  /** Why the provider's own list is missing. */
+  warning?: string;
+};
+
+export type Notice = {
+  level: Level;
+  /** Plain text, which may have several lines. */
+  message: string;
+  action?: Action;
+};
+
+/** A session, ready to draw. */
+export type Opened = {
+  sessionId: string;
+  events: SessionEvent[];
+  /** Pass this to `agent/history`. Absent when nothing is earlier. */
+  before?: number;
+  /** The last live event that `events` and `status` cover. */
+  seq: number;
+  status: Status;
+};
+
+export type Page = {
+  events: SessionEvent[];
+  /** Absent when nothing is earlier. */
+  before?: number;
+};
+
+/** A provider that `AGENT_PROVIDER` can name. */
+export type PresetInfo = {
+  name: string;
+  label: string;
+  baseUrl: string;
+  /** Absent when it needs no key. */
+  keyVariable?: string;
+  defaultModel?: string;
+};
+
+export type PromptParams = {
+  sessionId: string;
+  /** What the user typed, and nothing else: the server reads commands and mentions in it. */
+  text: string;
+  attachments?: Attachment[];
+};
+
+export type Question = {
+  /** The same when the question is offered again after a crash. */
+  id: string;
+  kind: QuestionKind;
+  /** One line of plain text. */
+  summary: string;
+  /** Plain text to show in full before the user answers: the command, or a warning. */
+  detail?: string;
+  /** The answers to offer, in order. None is a default. A denial may also carry feedback. */
+  options: Answer[];
+  change?: Change;
+};
+
+export type QuestionKind = "edit" | "command" | "tool" | "trust" | "choice" | "continue";
+
+export type Resolved = {
+  id: string;
+  /** Absent when the question was withdrawn. */
+  decision?: Decision;
+};
+
+export type ResumeParams = {
+  /** An id or a unique prefix of one; the newest session by default. */
+  sessionId?: string;
+};
+
+export type ReviewAction = "accept" | "reject" | "accept_rest" | "reject_rest" | "comment" | "undo";
+
+/** With neither `draft` nor `action` this only reads the review, at any revision. */
+export type ReviewParams = {
+  id: string;
+  revision: number;
+  /** The draft's text, if the user edited it. It is taken before the action. */
+  draft?: string;
+  action?: ReviewAction;
+  /** Which text `line` counts in; `after` by default. */
+  side?: Side;
+  /** The cursor's line, or a selection's first, from 0. */
+  line?: number;
+  /** A selection's last line. Without it the whole hunk is decided. */
+  lastLine?: number;
+  /** The user's reason for this step, which the model hears. */
+  comment?: string;
+};
+
+export type ReviewState = {
+  change: Change;
+  /** What this step did to `change.before`, last first, so that each applies as it stands. */
+  beforeEdits: LineEdit[];
+  /** What this step's action did to the draft, last first. */
+  afterEdits: LineEdit[];
+  /** The step answered the question: it was `accept_rest` or `reject_rest`, or decided the last hunk of an unedited proposal. */
+  done: boolean;
+};
+
+export type SaveParams = {
+  uri: string;
+  version: number;
+};
+
+export type Saved = {
+  saved: boolean;
+  /** The buffer's text after formatters ran. */
+  text?: string;
+  /** Why it was not saved. */
+  reason?: string;
+};
+
+export type ServerInfo = {
+  version: string;
+  /** The workspace's real path. */
+  workspace: string;
+  /** Where the user's `config.yaml` is, or would be. */
+  configPath: string;
+  /** The default model. Absent when none is configured. */
+  model?: string;
+  checks: Check[];
+  presets: PresetInfo[];
+};
+
+/** Events with the same `itemId` draw one item of the transcript; an unknown id starts a new one. */
+export type SessionEvent = AgentEvent & {
+  sessionId: string;
+  /** Rises by one with each live event of the session in this server; 0 in a replay. */
+  seq: number;
+  itemId?: string;
+};
+
+export type SessionInfo = {
+  sessionId: string;
+  title: string;
+  /** Milliseconds since 1970. */
+  updatedAt: number;
+};
+
+export type SessionList = {
+  sessions: SessionInfo[];
+};
+
+export type SessionRef = {
+  sessionId: string;
+};
+
+export type Side = "before" | "after";
+
+/** What a status line shows. */
+export type Status = {
+  /** Absent when no model is configured. */
+  model?: string;
+  mode: Mode;
+  effort?: Effort;
+  /** What the running turn is doing, in a word or two. Absent when idle. */
+  activity?: string;
+  /** The session's totals. */
+  usage: Usage;
+  contextTokens: number;
+  contextWindow: number;
+  /** Context used, tokens, cache hits and cost as one line. Empty before the first reply. */
+  usageSummary: string;
+};
+
+export type ToolDelta = {
+  id: string;
+  name: string;
+  text: string;
+};
+
+export type ToolResult = {
+  id: string;
+  name: string;
+  /** The item's one line, in plain text. */
+  summary: string;
+  status: ToolStatus;
+  /** The status is not `ok`. */
+  isError: boolean;
+  /** What the model was told, in plain text. */
+  output: string;
+  /** A unified diff of what was applied. Show it in place of `output`. */
+  diff?: string;
+  location?: Location;
+};
+
+export type ToolStatus = "ok" | "error" | "cancelled" | "refused";
+
+export type ToolUse = {
+  id: string;
+  name: string;
+  /** The item's one line, in plain text. */
+  summary: string;
+  /** The arguments, once complete and valid JSON. */
+  input?: unknown;
+};
+
+export type Unqueued = {
+  /** Absent when nothing was queued. */
+  text?: string;
+};
+
+export type Usage = {
+  /** The whole prompt, cached parts included. */
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  /** In US dollars, where a price is known. */
+  cost?: number;
+};
+
+export type UserMessage = {
+  text: string;
+  /** A label for each attachment. */
+  attachments: string[];
+  queued: boolean;
+};
+
+export type AgentEvent =
+  /** The user's message. A queued one is later removed, and sent again once the model has it. */
+  | { type: "user_message"; data: UserMessage }
+  /** Markdown to append. Neighbours are joined: about 30 events a second, the first at once. */
+  | { type: "text_delta"; data: Delta }
+  /** The model's reasoning, to append and show folded. */
+  | { type: "reasoning_delta"; data: Delta }
+  /** The model began a tool call. */
+  | { type: "tool_use_start"; data: ToolUse }
+  /** More of a call's arguments arrived. */
+  | { type: "tool_use_delta"; data: ToolDelta }
+  /** The call's arguments are complete. */
+  | { type: "tool_use_end"; data: ToolUse }
+  /** Live output to append, until `tool_result` replaces it. */
+  | { type: "tool_output"; data: ToolDelta }
+  /** The call ended. */
+  | { type: "tool_result"; data: ToolResult }
+  /** A question opened. Several can be open at once. It has no `itemId`. */
+  | { type: "confirm_request"; data: Question }
+  /** A question closed, by an answer from any client or a cancel. */
+  | { type: "confirm_resolved"; data: Resolved }
+  /** One reply of the model ended, with what it used. */
+  | { type: "message_end"; data: Usage }
+  /** Remove the item: a retry took it back, or it left the queue. */
+  | { type: "item_removed"; data: Empty }
+  /** A word from Margent itself. */
+  | { type: "notice"; data: Notice }
+  /** Something failed. */
+  | { type: "error"; data: Failure }
+  /** The status line changed. */
+  | { type: "status"; data: Status }
+  /** Draw this session afresh with `agent/resumeSession`. It may be the same one. */
+  | { type: "session_changed"; data: SessionRef }
+  /** The user typed `/exit`: close the chat. */
+  | { type: "exit"; data: Empty }
+  /** The turn ended. */
+  | { type: "final"; data: Final };
+
+export type Requests = {
+  /** Starts a session. Nothing is stored until its first message. */
+  "agent/newSession": { params: Empty; result: Opened };
+  /** Lists this workspace's sessions, newest first. */
+  "agent/listSessions": { params: ListSessionsParams; result: SessionList };
+  /** Gives the latest page of a transcript, what a running turn has shown so far, then any open question. Hold events that arrive meanwhile, and drop those whose `seq` the result covers. */
+  "agent/resumeSession": { params: ResumeParams; result: Opened };
+  /** Gives an earlier page of a transcript. */
+  "agent/history": { params: HistoryParams; result: Page };
+  /** Deletes a session that is not running. */
+  "agent/deleteSession": { params: SessionRef; result: Empty };
+  /** Starts a turn and returns at once; the turn ends in exactly one `final` event. During a turn the message is queued for the model's next step instead. */
+  "agent/prompt": { params: PromptParams; result: Empty };
+  /** Takes back the last queued message, if the model has not had it yet. */
+  "agent/unqueue": { params: SessionRef; result: Unqueued };
+  /** Answers a question. The first answer wins; a later one is ignored. */
+  "agent/confirm": { params: ConfirmParams; result: Empty };
+  /** Takes one step of a review. A stale revision is refused with error -32801. */
+  "agent/review": { params: ReviewParams; result: ReviewState };
+  /** Stops the running turn, in a stream, a command or a question. */
+  "agent/cancel": { params: SessionRef; result: Empty };
+  /** Changes a session's model, mode or reasoning effort, during a turn too. */
+  "agent/configure": { params: ConfigureParams; result: Status };
+  /** Lists the configured models, then those that the session's provider offers. */
+  "agent/listModels": { params: SessionRef; result: ModelList };
+  /** Completes the `/command` or `@path` that ends the text. */
+  "agent/complete": { params: CompleteParams; result: Completions };
+  /** Gives what the user recently typed in this workspace. */
+  "agent/inputHistory": { params: Empty; result: Inputs };
+  /** Describes the server and its set-up, without using the network. */
+  "agent/info": { params: Empty; result: ServerInfo };
+};

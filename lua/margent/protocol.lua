@@ -1,0 +1,285 @@
+---@meta
+-- Generated from server/protocol by `make generate`. Do not edit.
+
+---A next step to offer on one key or button.
+---@class margent.Action
+---@field label string
+---@field prompt string # The text to send as a prompt.
+
+---One answer. Send its `decision` and `option` back in `agent/confirm`.
+---@class margent.Answer
+---@field label string
+---@field key string # A letter or digit that no other answer has, for clients that answer by key. Never `f`.
+---@field decision margent.Decision
+---@field option? string
+
+---A selection, piped input or image. It is never parsed. Give `text` or `data`.
+---@class margent.Attachment
+---@field path? string # The file that it came from.
+---@field startLine? integer # A selection's first line, from 1.
+---@field endLine? integer # A selection's last line.
+---@field text? string
+---@field data? string # A PNG, JPEG, GIF or WebP image in base64.
+
+---A change to one file. Its texts have LF line endings and no BOM.
+---@class margent.Change
+---@field path string # Relative to the workspace when inside it, else absolute.
+---@field op margent.ChangeOp
+---@field before string # The file's text, with the hunks accepted so far.
+---@field after string # The draft: the proposal without the hunks rejected so far, with the user's edits.
+---@field hunks margent.Hunk[] # The undecided hunks.
+---@field revision integer
+---@field accepted integer # How many hunks, or parts of one, were accepted.
+---@field rejected integer
+
+---@alias margent.ChangeOp "create"|"modify"|"delete"
+
+---One finding about the set-up.
+---@class margent.Check
+---@field name string
+---@field level margent.Level
+---@field message string # The finding, and what to do about a bad one.
+
+---@class margent.CompleteParams
+---@field text string # The input up to the cursor.
+
+---@class margent.Completion
+---@field text string
+---@field detail? string
+
+---@class margent.Completions
+---@field prefix string # The end of the text, which an item replaces.
+---@field items margent.Completion[] # Filtered, best first.
+
+---@class margent.ConfigureParams
+---@field sessionId string
+---@field model? string
+---@field mode? margent.Mode
+---@field effort? margent.Effort
+
+---@class margent.ConfirmParams
+---@field id string
+---@field decision margent.Decision # For an edit, `deny` writes nothing, whatever was accepted before.
+---@field option? string
+---@field hunks? integer[] # The undecided hunks to accept, by index from 0.
+---@field content? string # The final text. With neither this nor `hunks`, the draft is taken as it stands.
+---@field feedback? string # The user's reason, which the model hears.
+
+---@alias margent.Decision "allow"|"always"|"deny"
+
+---@class margent.Delta
+---@field text string
+
+---@class margent.DirtyParams
+---@field uri string
+---@field dirty boolean
+
+---How hard the model reasons.
+---@alias margent.Effort "none"|"minimal"|"low"|"medium"|"high"|"xhigh"|"max"|"default"
+
+---No fields.
+---@class margent.Empty
+
+---@class margent.Failure
+---@field message string # The cause and what to do, in plain text.
+
+---@class margent.Final
+---@field reason margent.FinalReason
+
+---@alias margent.FinalReason "done"|"cancelled"|"error"|"max_rounds"
+
+---@class margent.HistoryParams
+---@field sessionId string
+---@field before integer
+
+---Lines count from 0. A side with no lines starts at the line that follows the gap.
+---@class margent.Hunk
+---@field beforeStart integer
+---@field beforeLines integer
+---@field afterStart integer
+---@field afterLines integer
+
+---@class margent.Inputs
+---@field inputs string[] # Newest first.
+
+---@alias margent.Level "info"|"warning"|"error"
+
+---Replaces lines `start` up to but not including `end`, from 0.
+---@class margent.LineEdit
+---@field start integer
+---@field end integer
+---@field text string # Whole lines with their LFs; only a text's last line can lack one.
+
+---@class margent.ListSessionsParams
+---@field query? string # Only sessions whose title or messages hold this text, in any case.
+---@field limit? integer # 100 by default.
+
+---A place to jump to.
+---@class margent.Location
+---@field path string # Relative to the workspace when inside it, else absolute.
+---@field line integer # From 1.
+
+---What the agent may do without asking.
+---@alias margent.Mode "ask"|"plan"|"edits"|"sandbox"|"off"
+
+---@class margent.ModelInfo
+---@field name string # What `agent/configure` takes.
+---@field provider string
+---@field current boolean
+
+---@class margent.ModelList
+---@field models margent.ModelInfo[]
+---@field warning? string # Why the provider's own list is missing.
+
+---@class margent.Notice
+---@field level margent.Level
+---@field message string # Plain text, which may have several lines.
+---@field action? margent.Action
+
+---A session, ready to draw.
+---@class margent.Opened
+---@field sessionId string
+---@field events margent.SessionEvent[]
+---@field before? integer # Pass this to `agent/history`. Absent when nothing is earlier.
+---@field seq integer # The last live event that `events` and `status` cover.
+---@field status margent.Status
+
+---@class margent.Page
+---@field events margent.SessionEvent[]
+---@field before? integer # Absent when nothing is earlier.
+
+---A provider that `AGENT_PROVIDER` can name.
+---@class margent.PresetInfo
+---@field name string
+---@field label string
+---@field baseUrl string
+---@field keyVariable? string # Absent when it needs no key.
+---@field defaultModel? string
+
+---@class margent.PromptParams
+---@field sessionId string
+---@field text string # What the user typed, and nothing else: the server reads commands and mentions in it.
+---@field attachments? margent.Attachment[]
+
+---@class margent.Question
+---@field id string # The same when the question is offered again after a crash.
+---@field kind margent.QuestionKind
+---@field summary string # One line of plain text.
+---@field detail? string # Plain text to show in full before the user answers: the command, or a warning.
+---@field options margent.Answer[] # The answers to offer, in order. None is a default. A denial may also carry feedback.
+---@field change? margent.Change
+
+---@alias margent.QuestionKind "edit"|"command"|"tool"|"trust"|"choice"|"continue"
+
+---@class margent.Resolved
+---@field id string
+---@field decision? margent.Decision # Absent when the question was withdrawn.
+
+---@class margent.ResumeParams
+---@field sessionId? string # An id or a unique prefix of one; the newest session by default.
+
+---@alias margent.ReviewAction "accept"|"reject"|"accept_rest"|"reject_rest"|"comment"|"undo"
+
+---With neither `draft` nor `action` this only reads the review, at any revision.
+---@class margent.ReviewParams
+---@field id string
+---@field revision integer
+---@field draft? string # The draft's text, if the user edited it. It is taken before the action.
+---@field action? margent.ReviewAction
+---@field side? margent.Side # Which text `line` counts in; `after` by default.
+---@field line? integer # The cursor's line, or a selection's first, from 0.
+---@field lastLine? integer # A selection's last line. Without it the whole hunk is decided.
+---@field comment? string # The user's reason for this step, which the model hears.
+
+---@class margent.ReviewState
+---@field change margent.Change
+---@field beforeEdits margent.LineEdit[] # What this step did to `change.before`, last first, so that each applies as it stands.
+---@field afterEdits margent.LineEdit[] # What this step's action did to the draft, last first.
+---@field done boolean # The step answered the question: it was `accept_rest` or `reject_rest`, or decided the last hunk of an unedited proposal.
+
+---@class margent.SaveParams
+---@field uri string
+---@field version integer
+
+---@class margent.Saved
+---@field saved boolean
+---@field text? string # The buffer's text after formatters ran.
+---@field reason? string # Why it was not saved.
+
+---@class margent.ServerInfo
+---@field version string
+---@field workspace string # The workspace's real path.
+---@field configPath string # Where the user's `config.yaml` is, or would be.
+---@field model? string # The default model. Absent when none is configured.
+---@field checks margent.Check[]
+---@field presets margent.PresetInfo[]
+
+---Events with the same `itemId` draw one item of the transcript; an unknown id starts a new one.
+---@class margent.SessionEvent
+---@field sessionId string
+---@field seq integer # Rises by one with each live event of the session in this server; 0 in a replay.
+---@field itemId? string
+---@field type "user_message"|"text_delta"|"reasoning_delta"|"tool_use_start"|"tool_use_delta"|"tool_use_end"|"tool_output"|"tool_result"|"confirm_request"|"confirm_resolved"|"message_end"|"item_removed"|"notice"|"error"|"status"|"session_changed"|"exit"|"final"
+---@field data any # Its class follows from `type`.
+
+---@class margent.SessionInfo
+---@field sessionId string
+---@field title string
+---@field updatedAt integer # Milliseconds since 1970.
+
+---@class margent.SessionList
+---@field sessions margent.SessionInfo[]
+
+---@class margent.SessionRef
+---@field sessionId string
+
+---@alias margent.Side "before"|"after"
+
+---What a status line shows.
+---@class margent.Status
+---@field model? string # Absent when no model is configured.
+---@field mode margent.Mode
+---@field effort? margent.Effort
+---@field activity? string # What the running turn is doing, in a word or two. Absent when idle.
+---@field usage margent.Usage # The session's totals.
+---@field contextTokens integer
+---@field contextWindow integer
+---@field usageSummary string # Context used, tokens, cache hits and cost as one line. Empty before the first reply.
+
+---@class margent.ToolDelta
+---@field id string
+---@field name string
+---@field text string
+
+---@class margent.ToolResult
+---@field id string
+---@field name string
+---@field summary string # The item's one line, in plain text.
+---@field status margent.ToolStatus
+---@field isError boolean # The status is not `ok`.
+---@field output string # What the model was told, in plain text.
+---@field diff? string # A unified diff of what was applied. Show it in place of `output`.
+---@field location? margent.Location
+
+---@alias margent.ToolStatus "ok"|"error"|"cancelled"|"refused"
+
+---@class margent.ToolUse
+---@field id string
+---@field name string
+---@field summary string # The item's one line, in plain text.
+---@field input? any # The arguments, once complete and valid JSON.
+
+---@class margent.Unqueued
+---@field text? string # Absent when nothing was queued.
+
+---@class margent.Usage
+---@field inputTokens integer # The whole prompt, cached parts included.
+---@field outputTokens integer
+---@field cacheReadTokens integer
+---@field cacheWriteTokens integer
+---@field cost? number # In US dollars, where a price is known.
+
+---@class margent.UserMessage
+---@field text string
+---@field attachments string[] # A label for each attachment.
+---@field queued boolean

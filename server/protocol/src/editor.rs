@@ -1,0 +1,30 @@
+//! What LSP lacks for keeping buffers and the disk in step.
+
+wire! {
+    /// The `initializationOptions` of `initialize`.
+    #[derive(Default)]
+    pub struct ClientOptions {
+        /// The client answers `agent/save`.
+        pub save: Option<bool>,
+        /// Only LF ends a line in this client's positions; a lone CR is an ordinary character.
+        pub lf_only: Option<bool>,
+    }
+
+    pub struct DirtyParams {
+        pub uri: String,
+        pub dirty: bool,
+    }
+
+    pub struct SaveParams {
+        pub uri: String,
+        pub version: i32,
+    }
+
+    pub struct Saved {
+        pub saved: bool,
+        /// The buffer's text after formatters ran.
+        pub text: Option<String>,
+        /// Why it was not saved.
+        pub reason: Option<String>,
+    }
+}
