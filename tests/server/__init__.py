@@ -1,0 +1,1 @@
+"""Black-box tests of the server: the real binary against a scripted model."""
