@@ -1,0 +1,98 @@
+# Builds and tools live outside the repository. `make help` lists the targets.
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/margent-dev
+export CARGO_TARGET_DIR := $(CACHE)/target
+DEBUG := $(CARGO_TARGET_DIR)/debug/margent
+RELEASE := $(CARGO_TARGET_DIR)/release/margent
+
+# Only the checks get these on PATH, so that `make run` leaves the user's environment alone.
+TOOLS := PATH="$(CACHE)/venv/bin:$(CACHE)/tools/bin:$$PATH:$(CACHE)/vscode/bin:$(CACHE)/llama/bin"
+PYTEST := $(TOOLS) MARGENT_BIN="$(DEBUG)" pytest
+BENCH := $(TOOLS) MARGENT_BIN="$(RELEASE)" PYTHONPATH=tests
+NEED := @scripts/need.sh
+
+.PHONY: help run test lint format generate vsix bench debug release
+.PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-nvim test-vscode test-llama
+.NOTPARALLEL:
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-12s %s\n", $$1, $$2 }'
+
+run: release ## Open Neovim with the plugin, in DIR with your model, or in a demo if you have none
+	@scripts/run.sh "$(RELEASE)" "$(DIR)"
+
+test: lint test-rust test-server test-nvim test-vscode ## Run every check and test
+
+lint: lint-rust lint-lua lint-ts lint-python ## Check formatting, lints and types
+
+debug:
+	$(NEED) cargo
+	cargo build --locked
+
+release:
+	$(NEED) cargo
+	cargo build --locked --release
+
+lint-rust:
+	$(NEED) cargo rust-lints
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+lint-lua:
+	$(NEED) nvim lua-lints
+	$(TOOLS) stylua --check .
+	$(TOOLS) selene lua plugin scripts tests/nvim bench
+	export $(TOOLS); VIMRUNTIME="$$(nvim --clean --headless +'lua io.write(vim.env.VIMRUNTIME)' +q)" \
+		lua-language-server --check . --checklevel=Warning --logpath "$(CACHE)/lua-language-server"
+
+lint-ts:
+	$(NEED) node
+	npm run --silent lint
+
+lint-python:
+	$(NEED) python
+	$(TOOLS) ruff format --check
+	$(TOOLS) ruff check
+	$(TOOLS) mypy
+
+test-rust: ## Run the unit tests, and check that generated files are current
+	$(NEED) cargo
+	cargo test --locked --workspace
+
+test-server: debug ## Test the binary against a scripted model; ARGS go to pytest
+	$(NEED) python services
+	$(PYTEST) tests/server --numprocesses 4 $(ARGS)
+
+test-nvim: debug ## Test the plugin in a real Neovim
+	$(NEED) python services nvim
+	$(PYTEST) tests/nvim $(ARGS)
+
+test-vscode: debug ## Test the extension in a real VS Code
+	$(NEED) python services node vscode
+	$(PYTEST) tests/vscode $(ARGS)
+
+test-llama: debug ## Test the three wires against a real llama-server; downloads a 700 MB model
+	$(NEED) python llama
+	MARGENT_GGUF="$(CACHE)/smollm2.gguf" $(PYTEST) tests/llama $(ARGS)
+
+format: ## Format all code
+	$(NEED) cargo rust-lints lua-lints node python
+	cargo fmt --all
+	$(TOOLS) stylua .
+	npm run --silent format
+	$(TOOLS) ruff format
+
+generate: ## Rewrite the files that are generated from the Rust types
+	$(NEED) cargo
+	UPDATE_EXPECT=1 cargo test --locked -p margent-protocol
+	UPDATE_EXPECT=1 cargo test --locked -p margent-agent --test generated
+
+vsix: release ## Package the VS Code extension with the server inside
+	$(NEED) node
+	MARGENT_BIN="$(RELEASE)" npm run package
+
+bench: release ## Measure Margent beside Codex and pi, then the stores and the editors (Linux)
+	$(NEED) python services peers nvim node vscode
+	export PATH="$(CACHE)/peers/bin:$$PATH"; $(BENCH) python bench/agent_bench.py --agents margent codex pi
+	$(BENCH) python bench/store_bench.py
+	$(BENCH) python bench/nvim_bench.py
+	$(BENCH) python bench/chat_bench.py
