@@ -67,7 +67,8 @@ test-nvim: debug ## Test the plugin in a real Neovim
 	$(PYTEST) tests/nvim $(ARGS)
 
 test-vscode: debug ## Test the extension in a real VS Code
-	$(NEED) python services node vscode
+	$(NEED) python services nvim node vscode
+	MARGENT_BIN="$(DEBUG)" npm run --silent package
 	$(PYTEST) tests/vscode $(ARGS)
 
 test-llama: debug ## Test the three wires against a real llama-server; downloads a 700 MB model
@@ -90,8 +91,8 @@ vsix: release ## Package the VS Code extension with the server inside
 	$(NEED) node
 	MARGENT_BIN="$(RELEASE)" npm run package
 
-bench: release ## Measure Margent beside Codex and pi, then the stores and the editors (Linux)
-	$(NEED) python services peers nvim node vscode
+bench: vsix ## Measure Margent beside Codex and pi, then the stores and the editors (Linux)
+	$(NEED) python services peers nvim vscode
 	export PATH="$(CACHE)/peers/bin:$$PATH"; $(BENCH) python bench/agent_bench.py --agents margent codex pi
 	$(BENCH) python bench/store_bench.py
 	$(BENCH) python bench/nvim_bench.py

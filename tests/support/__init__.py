@@ -10,6 +10,7 @@ with Model() as model, Project(folder, model) as project:
 from .editor import Editor, RpcError, Session, Turn
 from .model import WIRES, Model
 from .project import REPO, Project, Run, binary, wait_for
+from .redis import redis_server
 from .replies import Hold, Raw, call, http_error, pause, sse, stop, text, think, usage
 from .requests import Request
 
@@ -30,6 +31,7 @@ __all__ = [
     "call",
     "http_error",
     "pause",
+    "redis_server",
     "sse",
     "stop",
     "text",

@@ -38,6 +38,7 @@ class Model:
         """Forgets the script and the requests, for tests that share one model."""
         self.replies, self.requests, self.faults = deque(), [], []
         self.fallback = "Done."
+        self.strict = True
         self.split = None  # bytes in each HTTP chunk; one chunk an event by default
         self.listed = ["scripted", "scripted-mini"]  # what /models gives
         self.pages = {}  # path -> Raw, for other GET requests
@@ -66,7 +67,7 @@ class Model:
             with self.lock:
                 request = Request(path, headers, body, len(self.requests))
                 self.requests.append(request)
-                if faults := list(request.faults()):
+                if self.strict and (faults := list(request.faults())):
                     self.faults += faults
                     return http_error(400, "; ".join(faults), type="invalid_request_error")
                 reply = self.replies.popleft() if self.replies else self.fallback
