@@ -6,6 +6,7 @@ server does next to nothing while the clock is running.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 import threading
@@ -114,10 +115,8 @@ class Handler(BaseHTTPRequestHandler):
         return b"".join(chunks)
 
     def handle(self) -> None:
-        try:
+        with contextlib.suppress(ConnectionError):  # agents exit without closing their connections
             super().handle()
-        except ConnectionError:  # agents exit without closing their connections
-            pass
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
