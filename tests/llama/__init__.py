@@ -1,0 +1,1 @@
+"""The three wires against a real llama-server. Run with `make test-llama`."""

@@ -1,0 +1,62 @@
+import socket
+
+import pytest
+
+from support import Model, redis_server
+
+
+@pytest.fixture
+def editor(project):
+    return project.editor()
+
+
+@pytest.fixture
+def session(editor):
+    return editor.session()
+
+
+@pytest.fixture
+def other():
+    """A second scripted server."""
+    with Model() as model:
+        yield model
+    assert not model.faults, "a vendor would have refused a request"
+
+
+@pytest.fixture
+def use(project, model):
+    """Runs a headless turn in which the model makes these calls, one a reply. Gives the last result."""
+
+    def use(*calls):
+        model.script(*calls)
+        return project.turn().result
+
+    return use
+
+
+@pytest.fixture
+def closed_port():
+    """A port that is ours and refuses connections."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.fixture
+def redis_url(tmp_path):
+    with redis_server(tmp_path / "redis") as url:
+        yield url
+
+
+@pytest.fixture
+def store():
+    return "sqlite3"
+
+
+@pytest.fixture
+def project(project, store, request):
+    """Parametrize a test by `store` to change where its sessions are kept."""
+    project.configure(session_store=store)
+    if store == "redis":
+        project.env["AGENT_REDIS_URL"] = request.getfixturevalue("redis_url")
+    return project
