@@ -1,0 +1,215 @@
+import type { Change, Hunk, ReviewAction, ReviewParams } from "@margent/chat/protocol";
+import { posix } from "node:path";
+import * as vscode from "vscode";
+import { selectedLines } from "../commands";
+import type { Workspace } from "../workspace";
+import { documentAt, withLf, type ReviewFiles, type ReviewText } from "./texts";
+
+/** The pause in typing after which the hunks are worked out again. */
+const TYPING_PAUSE_MS = 300;
+
+const TITLES: Record<Change["op"], string> = { create: "New File", modify: "Proposal", delete: "Deletion" };
+
+/** Where a step acts: lines of one side, as they were numbered at `mark`. */
+export interface Place {
+  text: ReviewText;
+  mark: number;
+  line: number;
+  lastLine?: number;
+}
+
+/** One edit question in the diff editor. Its steps run one at a time, each on the last one's result. */
+export class Review {
+  readonly before: ReviewText;
+  readonly after: ReviewText;
+  /** The moment in the draft that `change.hunks` count lines at. */
+  hunksMark = 0;
+  /** The user has typed in the proposal. */
+  edited = false;
+  /** It has been in a tab, so it does not open by itself again. */
+  shown = false;
+  /** Its server is gone, and the next one has not offered it yet. */
+  orphaned = false;
+  private finished = false;
+  private queue: Promise<unknown> = Promise.resolve();
+  private typing?: NodeJS.Timeout;
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly id: string,
+    public change: Change,
+    draft: string | undefined,
+    private readonly files: ReviewFiles,
+    private readonly changed: () => void,
+  ) {
+    this.before = files.create(id, "before", change.path, change.before, () => undefined);
+    this.after = files.create(id, "after", change.path, draft ?? change.after, () => this.typed());
+    this.typed();
+  }
+
+  get tabs(): vscode.Tab[] {
+    const own = [this.before.uri.toString(), this.after.uri.toString()];
+    return allTabs().filter((tab) => own.includes(uriOf(tab)?.toString() ?? ""));
+  }
+
+  async show(options: vscode.TextDocumentShowOptions = {}): Promise<void> {
+    const first = this.change.hunks[0]?.afterStart ?? 0;
+    const [tab] = this.tabs;
+    const title = `${posix.basename(this.change.path)} (${TITLES[this.change.op]})`;
+    this.shown = true;
+    await vscode.commands.executeCommand("vscode.diff", this.before.uri, this.after.uri, title, {
+      preview: false,
+      ...(tab ? { viewColumn: tab.group.viewColumn } : { selection: new vscode.Range(first, 0, first, 0) }),
+      ...options,
+    });
+  }
+
+  /** Decides the hunk that starts at `place`, unless an earlier click has. */
+  decideHunk(action: ReviewAction, place: Place, comment?: string): Promise<void> {
+    return this.enqueue(async () => {
+      await this.sendDraft();
+      const line = this.after.follow(place.line, place.mark);
+      const hunk = this.change.hunks.find((hunk) => this.holds(hunk, line));
+      if (hunk)
+        await this.decide(action, { text: this.after, mark: this.hunksMark, line: hunk.afterStart }, comment);
+    });
+  }
+
+  /** Decides at the cursor as the steps before leave it, so that pressing a key twice decides two hunks. */
+  decideAtCursor(action: ReviewAction, comment?: string): Promise<void> {
+    return this.enqueue(() => this.decide(action, this.cursor(), comment));
+  }
+
+  /** Takes a step that needs no place. */
+  decideAll(action: ReviewAction): Promise<void> {
+    return this.enqueue(() => this.step({ action }));
+  }
+
+  /** Settles once the server has everything that was typed and clicked. */
+  flush(): Promise<void> {
+    return this.enqueue(() => this.sendDraft());
+  }
+
+  /** Takes up the question in a new server. Accepted hunks are open again; the draft stays. */
+  rejoin(change: Change): Promise<void> {
+    return this.enqueue(async () => {
+      this.change = change;
+      await this.step({});
+    });
+  }
+
+  async close(): Promise<void> {
+    this.finished = true;
+    clearTimeout(this.typing);
+    await this.queue;
+    // Saved first, or VS Code would ask about it.
+    const draft = documentAt(this.after.uri);
+    if (draft?.isDirty) await draft.save();
+    await vscode.window.tabGroups.close(this.tabs, true);
+    this.files.remove(this.before);
+    this.files.remove(this.after);
+  }
+
+  private enqueue(task: () => Promise<unknown>): Promise<void> {
+    const result = this.queue.then(async () => {
+      if (!this.finished) await task();
+    });
+    this.queue = result.catch(() => undefined);
+    return result;
+  }
+
+  private typed(): void {
+    clearTimeout(this.typing);
+    // A draft that fails to go now goes with the next step, which reports its own failure.
+    this.typing = setTimeout(() => void this.flush().catch(() => undefined), TYPING_PAUSE_MS);
+  }
+
+  private get unsentDraft(): string | undefined {
+    return this.after.text === withLf(this.change.after) ? undefined : this.after.text;
+  }
+
+  private async sendDraft(): Promise<void> {
+    if (this.unsentDraft !== undefined) await this.step({});
+  }
+
+  private holds({ afterStart, afterLines }: Hunk, line: number): boolean {
+    const start = this.after.follow(afterStart, this.hunksMark);
+    return start <= line && line < start + Math.max(afterLines, 1);
+  }
+
+  private editorOf(text: ReviewText): vscode.TextEditor | undefined {
+    const { activeTextEditor, visibleTextEditors } = vscode.window;
+    const shows = (editor?: vscode.TextEditor): boolean =>
+      editor?.document.uri.toString() === text.uri.toString();
+    return [activeTextEditor, ...visibleTextEditors].find(shows);
+  }
+
+  private cursor(): Place {
+    const left = this.editorOf(this.before);
+    const text = left && left === vscode.window.activeTextEditor ? this.before : this.after;
+    const selection = this.editorOf(text)?.selection;
+    if (!selection) throw new Error("Put the cursor on a hunk first.");
+    const [line, lastLine] = selectedLines(selection);
+    return { text, mark: text.mark, line, lastLine: selection.isEmpty ? undefined : lastLine };
+  }
+
+  private async decide(action: ReviewAction, place: Place, comment?: string): Promise<void> {
+    const { text, mark } = place;
+    const line = text.follow(place.line, mark);
+    const lastLine = place.lastLine === undefined ? undefined : text.follow(place.lastLine, mark);
+    let moved = false;
+    const listener = vscode.window.onDidChangeTextEditorSelection(({ kind }) => {
+      const { Keyboard, Mouse } = vscode.TextEditorSelectionChangeKind;
+      moved ||= kind === Keyboard || kind === Mouse;
+    });
+    await this.step({ action, side: text.side, line, lastLine, comment }).finally(
+      () => void listener.dispose(),
+    );
+    if (!(moved as boolean) && !this.finished) this.goToNextHunk(text, line);
+  }
+
+  private goToNextHunk(text: ReviewText, line: number): void {
+    const editor = this.editorOf(text);
+    const starts = this.change.hunks.map((hunk) =>
+      text === this.after ? hunk.afterStart : hunk.beforeStart,
+    );
+    const next = starts.find((start) => start >= line) ?? starts[0];
+    if (!editor || next === undefined) return;
+    editor.selection = new vscode.Selection(next, 0, next, 0);
+    editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+  }
+
+  private async step(params: Omit<ReviewParams, "id" | "revision">): Promise<void> {
+    const { id, before, after } = this;
+    const [beforeMark, afterMark, draft] = [before.mark, after.mark, this.unsentDraft];
+    const { revision } = this.change;
+    this.edited ||= draft !== undefined;
+    const { server } = this.workspace;
+    const state = await server
+      .request("agent/review", { ...params, id, revision, draft })
+      .catch(async (error: unknown) => {
+        // A refused step may still have taken the draft, and with it a new revision.
+        if (draft !== undefined)
+          this.change = (await server.request("agent/review", { id, revision: 0 })).change;
+        throw error;
+      });
+    this.finished ||= state.done;
+    if (this.finished) return;
+    await Promise.all([
+      before.update(state.change.before, state.beforeEdits, beforeMark),
+      after.update(state.change.after, state.afterEdits, afterMark),
+    ]);
+    this.change = state.change;
+    this.hunksMark = state.afterEdits.length > 0 ? after.mark : afterMark;
+    this.changed();
+  }
+}
+
+export function allTabs(): vscode.Tab[] {
+  return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+}
+
+export function uriOf(tab: vscode.Tab | undefined): vscode.Uri | undefined {
+  if (tab?.input instanceof vscode.TabInputTextDiff) return tab.input.modified;
+  return tab?.input instanceof vscode.TabInputText ? tab.input.uri : undefined;
+}

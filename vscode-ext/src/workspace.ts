@@ -1,0 +1,167 @@
+import type { Location, Opened, SessionEvent, Status } from "@margent/chat/protocol";
+import type { Method, Params, Result, ViewState } from "@margent/chat/transport";
+import { realpath } from "node:fs/promises";
+import { isAbsolute, relative, resolve, sep } from "node:path";
+import * as vscode from "vscode";
+import type { CommandBanner, ToPage } from "./messages";
+import type { Reviews } from "./review/reviews";
+import { Server, type ServerOptions } from "./server";
+
+const SHOW_LOG = { label: "Show Log", command: "margent.showLog" };
+const SETTINGS = { label: "Open Settings", command: "margent.openSettings" };
+
+export interface WorkspaceListener {
+  message(workspace: Workspace, message: ToPage): void;
+  /** The status, the open questions or the banner changed. */
+  changed(workspace: Workspace): void;
+}
+
+/** A folder, its server, and what the rest of the window shows of the session open in its chat. */
+export class Workspace {
+  readonly server: Server;
+  sessionId?: string;
+  status?: Status;
+  readonly questions = new Set<string>();
+  state: ViewState;
+  private crashed = false;
+
+  constructor(
+    private readonly options: ServerOptions & { demo: boolean },
+    private readonly reviews: Reviews,
+    private readonly listener: WorkspaceListener,
+  ) {
+    this.state = options.context.workspaceState.get(this.stateKey, {});
+    this.server = new Server(options, {
+      event: (event) => this.receive(event),
+      changed: () => listener.changed(this),
+      lost: (crashed) => this.lost(crashed),
+    });
+  }
+
+  get folder(): vscode.WorkspaceFolder {
+    return this.options.folder;
+  }
+
+  get banner(): CommandBanner | undefined {
+    const { failure, version } = this.server;
+    const own = (this.options.context.extension.packageJSON as { version: string }).version;
+    if (failure !== undefined) {
+      const retry = { label: "Try Again", command: "margent.restart" };
+      return { level: "error", message: failure, actions: [retry, SETTINGS, SHOW_LOG] };
+    }
+    if (this.crashed) {
+      return {
+        level: "warning",
+        message: "Margent's server stopped and was restarted.",
+        actions: [SHOW_LOG],
+      };
+    }
+    if (version !== undefined && version !== own) {
+      const message = `The server is version ${version} and the extension ${own}. Update one, or clear margent.serverPath.`;
+      return { level: "warning", message, actions: [SETTINGS] };
+    }
+    if (!this.options.demo) return undefined;
+    const leave = { label: "Leave the Demo", command: "margent.leaveDemo" };
+    return {
+      level: "info",
+      message: "Demo: a scripted model in a sample project. Send any message.",
+      actions: [leave],
+    };
+  }
+
+  /** A request from the chat, which is where sessions are opened and questions answered. */
+  async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
+    if (method === "agent/confirm") await this.reviews.find((params as Params<"agent/confirm">).id)?.flush();
+    if (method === "agent/prompt" && this.crashed) {
+      this.crashed = false;
+      this.listener.changed(this);
+    }
+    const result = await this.server.request(method, params);
+    if (method === "agent/newSession" || method === "agent/resumeSession") this.opened(result as Opened);
+    return result;
+  }
+
+  post(message: ToPage): void {
+    this.listener.message(this, message);
+  }
+
+  remember(change: ViewState): void {
+    this.state = { ...this.state, ...change };
+    // Images are too large for VS Code's storage, so they last only as long as the window.
+    const attachments = this.state.attachments?.filter(({ data }) => data === undefined);
+    if (!this.options.demo)
+      void this.options.context.workspaceState.update(this.stateKey, { ...this.state, attachments });
+  }
+
+  async openFile({ path, line }: Location): Promise<void> {
+    const file = resolve(await this.root(), path);
+    // The server speaks of real paths. VS Code knows the file by the way that the folder was opened.
+    const inside = within(await realpath(this.folder.uri.fsPath), file);
+    const uri = inside === undefined ? vscode.Uri.file(file) : vscode.Uri.joinPath(this.folder.uri, inside);
+    await vscode.workspace.fs.stat(uri).then(undefined, () => {
+      throw new Error(`There is no file ${path} in this workspace.`);
+    });
+    const start = new vscode.Position(Math.max(line - 1, 0), 0);
+    await vscode.commands.executeCommand("vscode.open", uri, { selection: new vscode.Range(start, start) });
+  }
+
+  /** The path that the server and the model know a document by. */
+  async pathOf({ scheme, fsPath }: vscode.Uri): Promise<string | undefined> {
+    if (scheme !== "file") return undefined;
+    const file = await realpath(fsPath).catch(() => fsPath);
+    return within(await this.root(), file) ?? file;
+  }
+
+  private async root(): Promise<string> {
+    return (await this.server.request("agent/info", {})).workspace;
+  }
+
+  private get stateKey(): string {
+    return `chat ${this.folder.uri.toString()}`;
+  }
+
+  private opened({ sessionId, status, events }: Opened): void {
+    this.sessionId = sessionId;
+    this.status = status;
+    this.questions.clear();
+    for (const event of events) if (event.type === "confirm_request") this.note(event);
+    this.reviews.closeOrphans(this);
+    this.listener.changed(this);
+  }
+
+  private receive(event: SessionEvent): void {
+    this.post({ type: "event", event });
+    this.note(event);
+  }
+
+  private note(event: SessionEvent): void {
+    const shown = event.sessionId === this.sessionId;
+    if (event.type === "status") {
+      if (shown) this.status = event.data;
+    } else if (event.type === "confirm_request") {
+      if (shown) this.questions.add(event.data.id);
+      if (event.data.change) this.reviews.offer(this, event.data.id, event.data.change);
+    } else if (event.type === "confirm_resolved") {
+      this.questions.delete(event.data.id);
+      this.reviews.resolve(event.data);
+    } else {
+      return;
+    }
+    this.listener.changed(this);
+  }
+
+  private lost(crashed: boolean): void {
+    this.crashed = crashed;
+    this.status = undefined;
+    this.questions.clear();
+    this.reviews.orphan(this);
+    this.listener.changed(this);
+    this.post({ type: "reconnect" });
+  }
+}
+
+/** `file` relative to `folder`, with forward slashes, if it is inside. */
+function within(folder: string, file: string): string | undefined {
+  const parts = relative(folder, file).split(sep);
+  return parts[0] === ".." || isAbsolute(parts.join(sep)) ? undefined : parts.join("/");
+}
