@@ -1,0 +1,165 @@
+-- The panel's two windows. It remembers no window: each use finds them by the buffers they show.
+local config = require("margent.config")
+local loop = require("margent.loop")
+local ui = require("margent.ui")
+
+local api = vim.api
+
+local M = {}
+
+local MIN_WIDTH = 36
+local INPUT_HEIGHT = { min = 3, max = 12 }
+local OPTIONS = {
+  number = false,
+  relativenumber = false,
+  signcolumn = "no",
+  foldcolumn = "0",
+  statuscolumn = "",
+  colorcolumn = "",
+  foldenable = false,
+  cursorline = false,
+  list = false,
+  spell = false,
+  wrap = true,
+  linebreak = true,
+  breakindent = true,
+  breakindentopt = "list:-1",
+  showbreak = "NONE",
+  smoothscroll = true,
+  scrolloff = 0,
+  fillchars = "eob: ",
+  winfixwidth = true,
+}
+
+---The window of this tab page that shows `buf`.
+---@param buf? integer
+---@return integer?
+function M.window(buf)
+  local win = buf and vim.fn.bufwinid(buf) or -1
+  return win ~= -1 and win or nil
+end
+
+---@param win integer
+---@return boolean
+local function is_editor(win)
+  return api.nvim_win_get_config(win).relative == "" and vim.bo[api.nvim_win_get_buf(win)].buftype == ""
+end
+
+---@return integer
+local function width()
+  local wanted = config.get().width
+  return math.floor(
+    wanted >= 1 and wanted or math.max(vim.o.columns * wanted, math.min(MIN_WIDTH, vim.o.columns / 2))
+  )
+end
+
+---@param buf integer
+---@param options vim.api.keyset.win_config
+---@return integer
+local function split(buf, options)
+  local ok, win = pcall(api.nvim_open_win, buf, false, options)
+  if ok then
+    return win
+  end
+  -- There is no room to split.
+  vim.cmd.sbuffer({ buf, mods = { tab = vim.fn.tabpagenr() } })
+  return api.nvim_get_current_win()
+end
+
+---Opens whichever of the two windows this tab page lacks.
+---@param transcript integer
+---@param input integer
+---@return integer? opened The transcript's window, if it is new.
+function M.open(transcript, input)
+  local top, bottom, opened = M.window(transcript), M.window(input), nil
+  if not top then
+    local beside = bottom and { split = "above", win = bottom }
+      or { split = config.get().side, win = -1, width = width() }
+    top = split(transcript, beside)
+    ui.set_local(top, vim.tbl_extend("error", OPTIONS, { conceallevel = 2, concealcursor = "nc" }))
+    opened = top
+  end
+  if not M.window(input) then
+    bottom = split(input, { split = "below", win = top, height = INPUT_HEIGHT.min + 1 })
+    ui.set_local(bottom, vim.tbl_extend("error", OPTIONS, { conceallevel = 0, winfixheight = true }))
+  end
+  return opened
+end
+
+---@param transcript? integer
+---@param input? integer
+function M.close(transcript, input)
+  loop.outside_cmdwin(function()
+    for _, buf in pairs({ input, transcript }) do
+      local win = M.window(buf)
+      if win and not pcall(api.nvim_win_close, win, true) then
+        -- The last window cannot close.
+        api.nvim_win_set_buf(win, api.nvim_create_buf(true, false))
+        ui.set_local(win, { winfixwidth = false, winfixheight = false })
+      end
+    end
+  end)
+end
+
+---Closing either window closes the other, unless the user made that the only window.
+---@param buf integer
+---@param other fun(): integer?
+function M.close_together(buf, other)
+  api.nvim_create_autocmd("WinClosed", {
+    buffer = buf,
+    callback = function()
+      local sibling = M.window(other())
+      loop.run(function()
+        if
+          sibling
+          and sibling == M.window(other())
+          and not M.window(buf)
+          and vim.fn.winlayout()[1] ~= "leaf"
+        then
+          pcall(api.nvim_win_close, sibling, true)
+        end
+      end)
+    end,
+  })
+end
+
+---Makes the input's window as tall as its text, within bounds.
+---@param input? integer
+function M.fit_input(input)
+  local win = M.window(input)
+  if win and vim.fn.win_screenpos(win)[1] > 2 then
+    local wanted = api.nvim_win_text_height(win, {}).all
+    local height = math.max(INPUT_HEIGHT.min, math.min(wanted, INPUT_HEIGHT.max, math.floor(vim.o.lines / 3)))
+    if vim.fn.winheight(win) ~= height then
+      api.nvim_win_set_height(win, height + 1) -- with the window bar
+      if wanted <= height then
+        api.nvim_win_call(win, function()
+          vim.fn.winrestview({ topline = 1, skipcol = 0 })
+        end)
+      end
+    end
+  end
+end
+
+---Opens a file in the window that the user last edited in.
+---@param location margent.Location A line of 0 leaves the cursor where it is.
+function M.show_file(location)
+  local buf = vim.fn.bufadd(location.path)
+  local windows = { vim.fn.win_getid(vim.fn.winnr("#")), unpack(api.nvim_tabpage_list_wins(0)) }
+  local win = M.window(buf)
+    or vim.iter(windows):find(function(candidate)
+      return candidate ~= 0 and is_editor(candidate) and not vim.wo[candidate].winfixbuf
+    end)
+  vim.bo[buf].buflisted = true
+  api.nvim_set_current_win(
+    win or split(buf, { split = config.get().side == "left" and "right" or "left", win = -1 })
+  )
+  vim.cmd("normal! m'")
+  api.nvim_win_set_buf(0, buf)
+  if location.line > 0 then
+    api.nvim_win_set_cursor(0, { math.min(location.line, api.nvim_buf_line_count(buf)), 0 })
+    vim.cmd("normal! ^zv")
+  end
+end
+
+return M

@@ -1,0 +1,205 @@
+-- How each kind of transcript item looks. A model's reply is Markdown, and is drawn elsewhere.
+local keys = require("margent.keys")
+local ui = require("margent.ui")
+
+local M = {}
+
+local LIVE_LINES = 8
+local ERROR_LINES = 4
+local DIFF_LINES = 12
+local TOOL_MARKS = {
+  running = { "○ ", "MargentInfo" },
+  ok = { "● ", "MargentOk" },
+  error = { "✗ ", "MargentError" },
+  refused = { "✗ ", "MargentWarning" },
+  cancelled = { "✗ ", "MargentMuted" },
+}
+local LEVEL_GROUPS = { info = "MargentInfo", warning = "MargentWarning", error = "MargentError" }
+local DIFF_GROUPS = { ["+"] = "MargentAdded", ["-"] = "MargentRemoved", ["@"] = "MargentMuted" }
+
+---A line of an item. The keys of a question work only on a line marked `answers`.
+---@class margent.Line
+---@field [integer] margent.Chunk
+---@field answers? boolean
+
+---@param text string
+---@return string[]
+local function split(text)
+  return vim.split((text:gsub("\r?\n$", "")), "\r?\n")
+end
+
+---Adds a text of any number of lines, indented under its mark.
+---@param lines margent.Line[]
+---@param mark margent.Chunk
+---@param text string
+---@param group? string
+---@return margent.Line[]
+local function add_text(lines, mark, text, group)
+  for index, line in ipairs(split(text)) do
+    table.insert(lines, { index == 1 and mark or { "  " }, { line, group } })
+  end
+  return lines
+end
+
+---@param lines margent.Line[]
+---@param action string
+---@param label string
+local function add_hint(lines, action, label)
+  if keys.key(action) then
+    table.insert(lines, { { "  " }, unpack(keys.hint(action, label)) })
+  end
+end
+
+---@param lines margent.Line[]
+---@param diff string[]
+---@param limit? integer
+---@param more string What the key to open it does.
+local function add_diff(lines, diff, limit, more)
+  local shown = limit and #diff > limit + 1 and limit or #diff
+  for index = 1, shown do
+    table.insert(lines, { { "  " }, { diff[index], DIFF_GROUPS[diff[index]:sub(1, 1)] } })
+  end
+  if shown < #diff then
+    add_hint(lines, "open", ("%s (%d more lines)"):format(more, #diff - shown))
+  end
+end
+
+---@param lines margent.Line[]
+---@param output string
+---@param limit? integer How many of its last lines to show.
+local function add_output(lines, output, limit)
+  local all = output == "" and {} or split(output)
+  for index = limit and math.max(1, #all - limit + 1) or 1, #all do
+    -- As a terminal would leave it: without colour codes, or what a carriage return wrote over.
+    local line = all[index]:gsub("\27%[[%d;?]*%a", ""):gsub("^.*\r", "")
+    table.insert(lines, { { "  " }, { limit and ui.truncate(line, 200) or line, "MargentMuted" } })
+  end
+end
+
+---@type table<string, fun(data: any, expanded: boolean?): margent.Line[]>
+M.draw = {}
+
+---@param header { workspace: string, earlier: boolean? }
+---@return margent.Line[]
+function M.draw.header(header)
+  local lines = { { { "Margent ", "MargentTitle" }, { vim.fn.strtrans(header.workspace), "MargentMuted" } } }
+  if header.earlier then
+    table.insert(lines, { { "↑ Scroll here for earlier messages", "MargentMuted" } })
+  end
+  return lines
+end
+
+---@param usage string
+---@return margent.Line[]
+function M.draw.footer(usage)
+  return { { { usage, "MargentMuted" } } }
+end
+
+---@param message margent.UserMessage
+---@return margent.Line[]
+function M.draw.user(message)
+  local group = message.queued and "MargentMuted" or "MargentUser"
+  local lines = add_text({}, { "❯ ", group }, message.text, group)
+  for _, label in ipairs(message.attachments) do
+    add_text(lines, { "  + ", "MargentMuted" }, label, "MargentMuted")
+  end
+  if message.queued then
+    local hint = keys.hint("older", "takes it back")
+    table.insert(lines, { { "  Queued. ", "MargentMuted" }, unpack(hint) })
+  end
+  return lines
+end
+
+---@param reasoning { text: string }
+---@param expanded boolean?
+---@return margent.Line[]
+function M.draw.reasoning(reasoning, expanded)
+  local lines = { { { expanded and "▾ Thinking" or "▸ Thinking", "MargentMuted" } } }
+  return expanded and add_text(lines, { "  " }, vim.trim(reasoning.text), "MargentMuted") or lines
+end
+
+---@class margent.ToolItem
+---@field summary string
+---@field status margent.ToolStatus|"running"
+---@field output string
+---@field input? any
+---@field diff? string
+---@field location? margent.Location
+
+---@param tool margent.ToolItem
+---@param expanded boolean?
+---@return margent.Line[]
+function M.draw.tool(tool, expanded)
+  local lines = add_text({}, TOOL_MARKS[tool.status], tool.summary)
+  if tool.diff then
+    local diff = split((tool.diff:gsub("^%-%-%- [^\n]*\n%+%+%+ [^\n]*\n", "")))
+    add_diff(lines, diff, not expanded and DIFF_LINES or nil, "shows all")
+  elseif expanded then
+    for name, value in vim.spairs(type(tool.input) == "table" and tool.input or {}) do
+      local text = type(value) == "string" and value or vim.json.encode(value)
+      add_text(lines, { "  " .. vim.fn.strtrans(name) .. ": ", "MargentKey" }, text)
+    end
+    add_output(lines, tool.output)
+  elseif tool.status == "running" or tool.status == "error" then
+    add_output(lines, tool.output, tool.status == "error" and ERROR_LINES or LIVE_LINES)
+  end
+  return lines
+end
+
+---@param notice margent.Notice
+---@return margent.Line[]
+function M.draw.notice(notice)
+  local group = LEVEL_GROUPS[notice.level]
+  local lines = add_text({}, { notice.level == "info" and "· " or "! ", group }, notice.message, group)
+  if notice.action then
+    add_hint(lines, "action", vim.fn.strtrans(notice.action.label))
+  end
+  return lines
+end
+
+---@param lines margent.Line[]
+---@param change margent.Change
+local function add_change(lines, change)
+  local before, after = vim.split(change.before, "\n"), vim.split(change.after, "\n")
+  local diff, added, removed = {}, 0, 0
+  for _, hunk in ipairs(change.hunks) do
+    added, removed = added + hunk.afterLines, removed + hunk.beforeLines
+    table.insert(diff, ("@@ line %d"):format(hunk.beforeStart + 1))
+    for index = hunk.beforeStart + 1, hunk.beforeStart + hunk.beforeLines do
+      table.insert(diff, "-" .. before[index])
+    end
+    for index = hunk.afterStart + 1, hunk.afterStart + hunk.afterLines do
+      table.insert(diff, "+" .. after[index])
+    end
+  end
+  add_diff(lines, diff, DIFF_LINES, "reviews")
+  table.insert(lines, {
+    { "  " .. ui.count(#change.hunks, "hunk") .. " left " },
+    { "+" .. added, "MargentAdded" },
+    { " -" .. removed, "MargentRemoved" },
+  })
+end
+
+---@param question margent.Question
+---@return margent.Line[]
+function M.draw.question(question)
+  local lines = add_text({}, { "? ", "MargentQuestion" }, question.summary, "MargentQuestion")
+  if question.detail then
+    add_text(lines, { "  " }, question.detail)
+  end
+  if question.change then
+    add_change(lines, question.change)
+  end
+  for _, answer in ipairs(question.options) do
+    local first = #lines + 1
+    add_text(lines, { "  [" .. answer.key .. "] ", "MargentKey" }, answer.label)
+    lines[first].answers = true
+  end
+  table.insert(lines, { { "  [f] ", "MargentKey" }, { "Deny, and say why" }, answers = true })
+  local key = keys.key("answer") or ":Margent review"
+  local hint = question.change and " reviews hunk by hunk" or " comes here to answer"
+  table.insert(lines, { { "  " .. key, "MargentKey" }, { hint, "MargentMuted" }, answers = true })
+  return lines
+end
+
+return M

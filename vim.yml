@@ -1,0 +1,10 @@
+---
+base: lua51
+globals:
+  vim:
+    any: true
+  assert:
+    args:
+      - type: any
+      - type: string
+        required: false
