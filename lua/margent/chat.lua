@@ -11,6 +11,7 @@ local ui = require("margent.ui")
 
 local api = vim.api
 
+local LOG_LEVELS = { info = vim.log.levels.INFO, warning = vim.log.levels.WARN, error = vim.log.levels.ERROR }
 local RESTARTS = { limit = 3, within_ms = 60 * 1000 }
 
 ---@class margent.Chat
@@ -53,9 +54,16 @@ function Chat:listen()
   self.server.on_crash = function(cause)
     self:crashed(cause)
   end
-  api.nvim_create_autocmd({ "WinScrolled", "WinResized" }, {
+  for event, react in pairs({ WinScrolled = self.scrolled, WinResized = self.resized }) do
+    api.nvim_create_autocmd(event, {
+      callback = function()
+        react(self)
+      end,
+    })
+  end
+  api.nvim_create_autocmd("VimResized", {
     callback = function()
-      self:scrolled()
+      panel.fit_width(self.transcript.view.buf)
     end,
   })
 end
@@ -93,8 +101,8 @@ end
 function Chat:say(level, message)
   self.transcript:notice({ level = level, message = message })
   status.draw(self)
-  if level == "error" and not self:is_visible() then
-    ui.notify(message, vim.log.levels.ERROR)
+  if not self:is_visible() then
+    ui.notify(message, LOG_LEVELS[level])
   end
 end
 
@@ -201,19 +209,27 @@ end
 
 ---@private
 function Chat:scrolled()
-  local win = panel.window(self.transcript.view.buf)
-  if win and vim.v.event[tostring(win)] or vim.v.event.windows then
-    self.transcript.view:paint()
-  end
-  if win and vim.v.event[tostring(win)] and vim.fn.line("w0", win) == 1 then
-    self:load_earlier()
-  end
-  if vim.v.event.windows then
-    status.draw(self)
-    for _, entry in ipairs(self.questions.open) do
-      if entry.review then
-        entry.review:draw_bars()
+  for _, win in ipairs(ui.windows(self.transcript.view.buf)) do
+    if vim.v.event[tostring(win)] then
+      self.transcript.view:paint()
+      if vim.fn.line("w0", win) == 1 then
+        self:load_earlier()
       end
+    end
+  end
+end
+
+---@private
+function Chat:resized()
+  local win = panel.window(self.transcript.view.buf)
+  if win and vim.fn.line(".", win) == vim.fn.line("$", win) then
+    self.transcript.view:scroll_to_end(win)
+  end
+  self.transcript.view:paint()
+  status.draw(self)
+  for _, entry in ipairs(self.questions.open) do
+    if entry.review then
+      entry.review:draw_bars()
     end
   end
 end

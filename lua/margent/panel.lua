@@ -29,6 +29,7 @@ local OPTIONS = {
   scrolloff = 0,
   fillchars = "eob: ",
   winfixwidth = true,
+  statusline = " ",
 }
 
 ---The window of this tab page that shows `buf`.
@@ -84,6 +85,15 @@ function M.open(transcript, input)
     ui.set_local(bottom, vim.tbl_extend("error", OPTIONS, { conceallevel = 0, winfixheight = true }))
   end
   return opened
+end
+
+---Gives the panel its share of a screen that changed size.
+---@param transcript? integer
+function M.fit_width(transcript)
+  local win = M.window(transcript)
+  if win and api.nvim_win_get_width(win) < vim.o.columns then
+    api.nvim_win_set_width(win, width())
+  end
 end
 
 ---@param transcript? integer

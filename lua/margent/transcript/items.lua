@@ -92,7 +92,7 @@ end
 ---@param usage string
 ---@return margent.Line[]
 function M.draw.footer(usage)
-  return { { { usage, "MargentMuted" } } }
+  return usage == "" and { {} } or { {}, { { usage, "MargentMuted" } } }
 end
 
 ---@param message margent.UserMessage
