@@ -14,7 +14,8 @@ const BANNER: &str = "Generated from server/protocol by `make generate`. Do not 
 
 #[test]
 fn typescript_is_current() {
-    expect_file!["../../../../editors/chat/src/protocol.ts"].assert_eq(&typescript::render(&Protocol::load()));
+    expect_file!["../../../../editors/chat/src/protocol.ts"]
+        .assert_eq(&typescript::render(&Protocol::load()));
 }
 
 #[test]

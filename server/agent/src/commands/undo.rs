@@ -1,0 +1,216 @@
+//! `/undo`, `/rewind`, `/redo` and `/reset`: jumps in the log, with the files brought along.
+
+use anyhow::{Context, Result, bail};
+use margent_protocol::{Decision, FinalReason, Level, QuestionKind};
+use margent_workspace::{count, diff};
+
+use super::{say, sessions};
+use crate::change::{self, Landing};
+use crate::questions::Ask;
+use crate::session::log::Walk;
+use crate::session::record::{Checkpoint, Record};
+use crate::turn::Turn;
+
+const OFFERED_TURNS: usize = 9;
+
+/// A turn that still stands.
+pub struct Past {
+    /// The record that started it.
+    number: u64,
+    typed: String,
+    pub checkpoints: Vec<Checkpoint>,
+}
+
+/// The last `limit` turns, oldest first.
+pub async fn past_turns(turn: &Turn, limit: usize) -> Result<Vec<Past>> {
+    turn.open().await?;
+    let read = turn.session.read(move |store, id, _| {
+        let (mut walk, mut turns, mut checkpoints) =
+            (Walk::standing(store, id, u64::MAX), Vec::new(), Vec::new());
+        while turns.len() < limit
+            && let Some((number, record)) = walk.previous()?
+        {
+            match record {
+                Record::Checkpoint(checkpoint) => checkpoints.push(checkpoint),
+                Record::User(user) if !user.steering => {
+                    turns.push(Past {
+                        number,
+                        typed: user.typed,
+                        checkpoints: checkpoints.drain(..).rev().collect(),
+                    });
+                }
+                _ => {}
+            }
+        }
+        turns.reverse();
+        Ok(turns)
+    });
+    read.await
+}
+
+pub async fn undo(turn: &Turn, _: &str) -> Result<FinalReason> {
+    take_back(turn, past_turns(turn, 1).await?).await
+}
+
+pub async fn rewind(turn: &Turn, number: &str) -> Result<FinalReason> {
+    let mut turns = past_turns(turn, usize::MAX).await?;
+    if turns.is_empty() {
+        return take_back(turn, turns).await;
+    }
+    let mut chosen = number.to_owned();
+    if chosen.is_empty() {
+        let mut ask = Ask::new(QuestionKind::Choice, "Go back to before which turn?");
+        for ((index, past), key) in turns.iter().enumerate().rev().take(OFFERED_TURNS).zip('1'..) {
+            let label = format!("{} (turn {})", crate::one_line(&past.typed, 60), index + 1);
+            ask = ask.option(key, &label, Decision::Allow, Some(&(index + 1).to_string()));
+        }
+        let older = (turns.len() > OFFERED_TURNS).then(|| "For an earlier turn, use /rewind N.".to_owned());
+        let answered = turn.ask(ask.detail(older).answer('n', "Stay here", Decision::Deny)).await?;
+        let Some(option) = answered.option.clone().filter(|_| answered.allows()) else {
+            return Ok(FinalReason::Done);
+        };
+        chosen = option;
+    }
+    match chosen.parse::<usize>() {
+        Ok(number) if (1..=turns.len()).contains(&number) => {
+            take_back(turn, turns.split_off(number - 1)).await
+        }
+        _ => bail!("/rewind takes a turn from 1 to {}, not {chosen:?}.", turns.len()),
+    }
+}
+
+pub async fn reset(turn: &Turn, _: &str) -> Result<FinalReason> {
+    if past_turns(turn, 1).await?.is_empty() {
+        return say(turn, "The conversation is empty already.");
+    }
+    let from = turn.session.read(|_, _, head| Ok(head)).await?;
+    jump(
+        turn,
+        0,
+        Some(from),
+        "The conversation is cleared, and files are as they were. /redo brings it back.".into(),
+    )
+    .await
+}
+
+pub async fn redo(turn: &Turn, _: &str) -> Result<FinalReason> {
+    turn.open().await?;
+    let found = turn.session.read(|store, id, _| {
+        let mut walk = Walk::standing(store, id, u64::MAX);
+        let (number, from) = loop {
+            match walk.previous()? {
+                Some((number, Record::Jump { from: Some(from), .. })) => break (number, from),
+                None | Some((_, Record::User(_))) => return Ok(None),
+                Some(_) => {}
+            }
+        };
+        // The undo wrote checkpoints of its own, between where it started and its jump.
+        let (mut walk, mut checkpoints) = (Walk::everything(store, id, number), Vec::new());
+        while let Some((_, record)) = walk.previous()?.filter(|(number, _)| *number > from) {
+            if let Record::Checkpoint(checkpoint) = record {
+                checkpoints.insert(0, checkpoint);
+            }
+        }
+        Ok(Some((from, checkpoints)))
+    });
+    let Some((from, checkpoints)) = found.await? else { return say(turn, "There is nothing to redo.") };
+    let files = revert(turn, checkpoints).await?;
+    jump(turn, from, None, format!("Redone. {files}")).await
+}
+
+async fn take_back(turn: &Turn, turns: Vec<Past>) -> Result<FinalReason> {
+    let Some(first) = turns.first() else { return say(turn, "There is nothing to undo.") };
+    let (to, from) = (first.number - 1, turn.session.read(|_, _, head| Ok(head)).await?);
+    let what =
+        format!("Took back {}, from \"{}\".", count(turns.len(), "turn"), crate::one_line(&first.typed, 60));
+    let files = revert(turn, turns.into_iter().flat_map(|past| past.checkpoints).collect()).await?;
+    jump(turn, to, Some(from), format!("{what} {files} What commands did is not undone. /redo returns."))
+        .await
+}
+
+async fn jump(turn: &Turn, to: u64, from: Option<u64>, message: String) -> Result<FinalReason> {
+    turn.record(Record::Jump { to, from }).await?;
+    let tokens = turn.session.conversation.lock().measured();
+    turn.session.state.lock().prefs.context_tokens = tokens.unwrap_or(0);
+    turn.note(Level::Info, message).await?;
+    sessions::switch(turn, &turn.session.id)
+}
+
+/// One file with a run of changes taken out of it.
+pub struct Reverted {
+    pub live: margent_workspace::live::Live,
+    /// `None` is no file.
+    pub text: Option<String>,
+    pub crlf: bool,
+    /// The user has since changed the same lines, and `text` drops that work.
+    pub conflicted: bool,
+}
+
+/// Works out each file without the changes in `checkpoints`, keeping what the user did since.
+pub fn without(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<Vec<Reverted>> {
+    let mut files: Vec<Reverted> = Vec::new();
+    for Checkpoint { path, before, after, crlf } in checkpoints.into_iter().rev() {
+        let path = turn.workspace().resolve(&path.to_string_lossy())?;
+        let place = match files.iter().position(|file| file.live.path == path) {
+            Some(place) => place,
+            None => {
+                let live = turn.workspace().live(&path)?;
+                files.push(Reverted {
+                    text: live.exists().then(|| live.text.to_string()),
+                    live,
+                    crlf,
+                    conflicted: false,
+                });
+                files.len() - 1
+            }
+        };
+        let file = &mut files[place];
+        let [base, ours, theirs] =
+            [&after, &before, &file.text].map(|text| text.as_deref().unwrap_or_default());
+        let merged = diff::merge(base, ours, theirs);
+        file.conflicted |= merged.is_none();
+        let merged = merged.unwrap_or_else(|| diff::merge_favouring_ours(base, ours, theirs));
+        file.text = Some(merged).filter(|text| before.is_some() || !text.is_empty());
+    }
+    files.retain(|file| file.text.as_deref() != file.live.exists().then_some(&*file.live.text));
+    Ok(files)
+}
+
+/// Reverts the files, and says in a sentence or two how that went.
+async fn revert(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<String> {
+    let mut files = without(turn, checkpoints)?;
+    let (mut restored, mut left) = (Vec::new(), Vec::new());
+    // All questions come first, so that a cancel changes nothing.
+    for file in &mut files {
+        let warning = match file.conflicted {
+            true => Some("You have changed these lines since. Accepting drops your change there.".to_owned()),
+            false => crate::gate::read_warning(turn, &file.live.path).map(|why| format!("This file {why}.")),
+        };
+        if warning.is_some() {
+            let ask = change::review(turn, &file.live, file.text.as_deref().unwrap_or_default(), warning);
+            let answered = turn.ask(ask.answer('n', "Leave the file as it is", Decision::Deny)).await?;
+            file.conflicted = !(answered.allows() && answered.decided.accepted);
+            file.text = Some(answered.decided.text).filter(|text| file.text.is_some() || !text.is_empty());
+        }
+    }
+    for Reverted { live, text, crlf, conflicted } in files {
+        let label = turn.workspace().label(&live.path);
+        let landing = match conflicted {
+            true => Ok(Landing::Conflict(live)),
+            false => change::land(turn, &live.path, Some(&live.text), text.as_deref(), crlf).await,
+        };
+        match landing.context("it could not be written") {
+            Ok(Landing::Landed(_)) => restored.push(label),
+            Ok(Landing::Conflict(_)) => {
+                left.push(format!("{label} is left as it is, because of a conflict with your own changes."))
+            }
+            Err(error) => left.push(format!("{label} is left as it is: {}.", error.root_cause())),
+        }
+    }
+    let restored = if restored.is_empty() {
+        "No file changed.".into()
+    } else {
+        format!("Restored {}.", restored.join(", "))
+    };
+    Ok([restored].into_iter().chain(left).collect::<Vec<_>>().join(" "))
+}

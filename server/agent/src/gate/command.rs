@@ -1,0 +1,125 @@
+//! Judging a command line, and asking about it.
+
+use anyhow::Result;
+use margent_protocol::{Decision, Mode, QuestionKind};
+use margent_workspace::{count, sandbox};
+
+use super::rules::{self, Denial};
+use super::shell::{Script, Word};
+use super::{Grant, Pass};
+use crate::questions::Ask;
+use crate::turn::Turn;
+use crate::turn::calls::{Call, Refused};
+
+const HARMLESS_TARGETS: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/stdin"];
+
+pub async fn admit(call: &Call, command: &str, unconfined: bool) -> Result<Pass> {
+    let (turn, mode, script) = (&call.turn, call.turn.session.mode(), Script::parse(command));
+    let configured = &turn.settings.config.permissions.bash;
+    let mut notes = Vec::new();
+    let doubtful = match rules::denial(&script, &configured.deny) {
+        Some(Denial::Certain(rule)) => {
+            return Err(
+                Refused(format!("Denied by the user's rule `{rule}`. Do not try to get round it.")).into()
+            );
+        }
+        Some(Denial::Possible(rule)) => {
+            notes.push(format!(
+                "Part of this is only known when it runs, and could break your deny rule `{rule}`."
+            ));
+            true
+        }
+        None => false,
+    };
+    let confinement = (mode == Mode::Sandbox && !unconfined).then(sandbox::available);
+    let confined = matches!(confinement, Some(Ok(_)));
+    match confinement {
+        Some(Err(why)) => notes.push(format!("This would run unconfined: {why}.")),
+        None if mode == Mode::Sandbox => {
+            notes.push("This would run unconfined, with the network and all your files.".into())
+        }
+        _ => {}
+    }
+    let grants = super::grants(turn)?;
+    let exact = Grant::Command(command.trim().to_owned());
+    let prefixes =
+        grants.iter().filter_map(|grant| if let Grant::Prefix(rule) = grant { Some(rule) } else { None });
+    let allow: Vec<_> = configured.allow.iter().chain(prefixes).map(String::as_str).collect();
+    let why = match mode {
+        _ if call.reoffered => None,
+        _ if grants.contains(&exact) => Some("rule"),
+        _ if doubtful => None,
+        Mode::Off => Some("mode"),
+        _ if confined => Some("confined"),
+        _ => (rules::allows(&script, &allow) && files_pass(turn, &script, mode)).then_some("rule"),
+    };
+    match why {
+        Some(why) => Ok(Pass { confined, ..Pass::because(why) }),
+        None => ask(call, command, &script, notes).await.map(|()| Pass { confined, ..Pass::because("user") }),
+    }
+}
+
+/// A redirect is a read or a write like any other, and no rule covers naming a secret file.
+fn files_pass(turn: &Turn, script: &Script, mode: Mode) -> bool {
+    let real = |word: &Word| word.as_deref().and_then(|path| turn.workspace().resolve(path).ok());
+    let harmless = |word: &&Word| word.as_deref().is_some_and(|path| HARMLESS_TARGETS.contains(&path));
+    let edits_pass = matches!(mode, Mode::Edits | Mode::Sandbox);
+    let placed = |word| real(word).filter(|_| !script.changes_folder());
+    let is_secret =
+        |word| real(word).is_some_and(|path| path.exists() && turn.settings.secret_files().holds(&path));
+    let mut writes = script.writes.iter().filter(|word| !harmless(word));
+    let mut reads = script.reads.iter().filter(|word| !harmless(word));
+    writes.all(|word| {
+        edits_pass && placed(word).is_some_and(|path| super::write_warning(turn, &path, mode).is_none())
+    }) && reads.all(|word| placed(word).is_some_and(|path| super::read_warning(turn, &path).is_none()))
+        && !script.commands.iter().flatten().any(is_secret)
+}
+
+async fn ask(call: &Call, command: &str, script: &Script, mut notes: Vec<String>) -> Result<()> {
+    let (turn, exact) = (&call.turn, Grant::Command(command.trim().to_owned()));
+    let mut ask = Ask::new(QuestionKind::Command, format!("Run {}", crate::one_line(command, 120))).answer(
+        'y',
+        "Allow",
+        Decision::Allow,
+    );
+    let unsaved = turn.workspace().unsaved();
+    if !unsaved.is_empty() {
+        notes.push(crate::tools::command::unsaved_warning(turn, &unsaved));
+        ask = ask.option(
+            's',
+            &format!("Save {} and allow", count(unsaved.len(), "file")),
+            Decision::Allow,
+            Some("save"),
+        );
+    }
+    ask = super::offer_always(ask, &exact);
+    let prefix = rules::suggest(script).map(Grant::Prefix);
+    if let Some(prefix) = &prefix {
+        ask = ask.option('p', &format!("Always in this session: {prefix}"), Decision::Always, Some("prefix"));
+    }
+    ask =
+        ask.option('e', "Allow everything in this session (mode off)", Decision::Always, Some("everything"));
+    let detail = notes.iter().fold(visible(command), |all, note| format!("{all}\n\n{note}"));
+    let answered = call.ask("command", ask.answer('n', "Deny", Decision::Deny).detail(detail)).await?;
+    match (answered.decision, answered.option.as_deref(), prefix) {
+        (Decision::Deny, ..) => {
+            Err(Refused::by_user("this command, so it did not run", answered.feedback.as_deref()).into())
+        }
+        (_, Some("save"), _) => crate::commands::save(turn).await.map(drop),
+        (Decision::Allow, ..) => Ok(()),
+        (_, Some("everything"), _) => {
+            turn.session.choose(&turn.host, &turn.settings, |prefs| prefs.mode = Some(Mode::Off)).await
+        }
+        (_, Some("prefix"), Some(prefix)) => super::remember(turn, prefix, None).await,
+        (_, option, _) => super::remember(turn, exact, option).await,
+    }
+}
+
+/// Spells out the characters that could make a command look like another.
+fn visible(command: &str) -> String {
+    let hidden = |c: char| {
+        c.is_control() && c != '\n' && c != '\t'
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    command.chars().map(|c| if hidden(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+}

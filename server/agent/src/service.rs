@@ -1,0 +1,330 @@
+//! The one method table. Every front end is an adapter over it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use margent_protocol::method::{self, Method};
+use margent_protocol::*;
+use margent_workspace::Workspace;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::commands::settings;
+use crate::complete::Completer;
+use crate::config::{Decisions, Flags, Home};
+use crate::host::Host;
+use crate::session::{Session, log, transcript};
+use crate::turn::{Turn, lifecycle, recovery};
+use crate::{archive, doctor};
+
+const SHUTDOWN: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Service {
+    host: Arc<Host>,
+    completer: Arc<Completer>,
+}
+
+/// The refusals that have a JSON-RPC code of their own.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("There is no method {0}.")]
+    UnknownMethod(String),
+    #[error("Bad parameters: {0}.")]
+    BadParams(serde_json::Error),
+    #[error("The review has moved on since that revision.")]
+    Stale,
+}
+
+impl Refusal {
+    pub fn code(error: &anyhow::Error) -> i64 {
+        match error.downcast_ref() {
+            Some(Self::UnknownMethod(_)) => -32601,
+            Some(Self::BadParams(_)) => -32602,
+            Some(Self::Stale) => -32801,
+            None => -32803,
+        }
+    }
+}
+
+impl Service {
+    /// Reads nothing and starts nothing. `sink` gets every session's events, in order.
+    pub fn new(
+        workspace: Workspace,
+        flags: Flags,
+        sink: impl Fn(SessionEvent) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Ok(Self {
+            host: Arc::new(Host::new(workspace, Home::find()?, flags, Arc::new(sink))),
+            completer: Arc::default(),
+        })
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.host.workspace
+    }
+
+    pub async fn call(&self, name: &str, params: Value) -> Result<Value> {
+        // Lua encodes an empty table as a list.
+        let params = if params.is_null() || params.as_array().is_some_and(Vec::is_empty) {
+            Value::Object(Default::default())
+        } else {
+            params
+        };
+        macro_rules! table {
+            ($($method:ident => $handler:ident,)*) => {
+                match name {
+                    $(method::$method::NAME => {
+                        let params: <method::$method as Method>::Params = serde_json::from_value(params).map_err(Refusal::BadParams)?;
+                        let result: <method::$method as Method>::Result = self.$handler(params).await?;
+                        Ok(serde_json::to_value(result)?)
+                    })*
+                    _ => Err(Refusal::UnknownMethod(name.to_owned()).into()),
+                }
+            };
+        }
+        table! {
+            NewSession => new_session,
+            ListSessions => list_sessions,
+            ResumeSession => resume_session,
+            History => history,
+            DeleteSession => delete_session,
+            Prompt => prompt,
+            Unqueue => unqueue,
+            Confirm => confirm,
+            Review => review,
+            Cancel => cancel,
+            Configure => configure,
+            ListModels => list_models,
+            Complete => complete,
+            InputHistory => input_history,
+            Info => info,
+        }
+    }
+
+    pub async fn new_session(&self, _: Empty) -> Result<Opened> {
+        let session = Session::create(&self.host, crate::random_id(6));
+        Ok(Opened {
+            session_id: session.id.clone(),
+            events: Vec::new(),
+            before: None,
+            seq: 0,
+            status: session.status(),
+        })
+    }
+
+    pub async fn list_sessions(&self, params: ListSessionsParams) -> Result<SessionList> {
+        Ok(SessionList { sessions: archive::list(&self.host, params).await? })
+    }
+
+    pub async fn resume_session(&self, ResumeParams { session_id }: ResumeParams) -> Result<Opened> {
+        let name = match session_id {
+            Some(name) => name,
+            None => {
+                archive::with_store(&self.host, |store| store.list(1))
+                    .await?
+                    .pop()
+                    .context("This workspace has no session to resume.")?
+                    .session_id
+            }
+        };
+        let session = Session::find(&self.host, &name).await?;
+        let (mut page, mut last) = (Page { events: Vec::new(), before: None }, 0);
+        let (stored, id) = (session.state.lock().stored, session.id.clone());
+        if stored {
+            last = self.catch_up(&session).await?;
+        }
+        let (now, questions, status) =
+            (session.outbox.snapshot(), self.host.questions.of(&id), session.status());
+        let last = now.recorded.unwrap_or_else(|| last.max(session.state.lock().drawn));
+        if last > 0 {
+            page =
+                archive::with_store(&self.host, move |store| transcript::page(store, &id, last + 1)).await?;
+        }
+        let live = now
+            .unrecorded
+            .into_iter()
+            .chain(questions.into_iter().map(|question| (None, Event::ConfirmRequest(question))));
+        page.events.extend(live.map(|drawn| transcript::replayed(&session.id, drawn)));
+        Ok(Opened {
+            session_id: session.id.clone(),
+            events: page.events,
+            before: page.before,
+            seq: now.seq,
+            status,
+        })
+    }
+
+    /// Takes in what other processes have done to an idle session, and gives its last record.
+    async fn catch_up(&self, session: &Arc<Session>) -> Result<u64> {
+        let id = session.id.clone();
+        let (head, tail) = archive::with_store(&self.host, move |store| {
+            Ok((log::head(store, &id)?, log::tail(store, &id)?))
+        })
+        .await?;
+        let (idle, drawn) = {
+            let state = session.state.lock();
+            (state.running.is_none(), state.drawn)
+        };
+        if idle && head > drawn {
+            session.adopt(&self.host, &*self.host.settings()?, tail.prefs);
+            session.state.lock().drawn = head;
+        }
+        if idle && tail.unfinished {
+            recovery::recover(&self.host, session).await;
+        }
+        Ok(head)
+    }
+
+    pub async fn history(&self, HistoryParams { session_id, before }: HistoryParams) -> Result<Page> {
+        let id = Session::find(&self.host, &session_id).await?.id.clone();
+        archive::with_store(&self.host, move |store| transcript::page(store, &id, before)).await
+    }
+
+    pub async fn delete_session(&self, SessionRef { session_id }: SessionRef) -> Result<Empty> {
+        let known = self.host.sessions.lock().get(&session_id).cloned();
+        anyhow::ensure!(
+            known.as_ref().is_none_or(|session| session.state.lock().running.is_none()),
+            "Cancel this session's turn first."
+        );
+        let id = match known.is_some_and(|session| !session.state.lock().stored) {
+            true => session_id,
+            false => {
+                archive::with_store(&self.host, move |store| archive::delete(store, &session_id)).await?
+            }
+        };
+        self.host.sessions.lock().remove(&id);
+        Ok(Empty {})
+    }
+
+    pub async fn prompt(&self, params: PromptParams) -> Result<Empty> {
+        lifecycle::prompt(&self.host, &Session::find(&self.host, &params.session_id).await?, params).await?;
+        Ok(Empty {})
+    }
+
+    pub async fn unqueue(&self, SessionRef { session_id }: SessionRef) -> Result<Unqueued> {
+        let session = Session::find(&self.host, &session_id).await?;
+        let taken = session.state.lock().queue.pop_back();
+        let text = taken.map(|(item, prompt)| {
+            session.outbox.send(Some(item), Event::ItemRemoved(Empty {}));
+            prompt.text
+        });
+        Ok(Unqueued { text })
+    }
+
+    pub async fn confirm(&self, params: ConfirmParams) -> Result<Empty> {
+        self.host.questions.answer(params).map(|()| Empty {})
+    }
+
+    pub async fn review(&self, params: ReviewParams) -> Result<ReviewState> {
+        self.host.questions.review(&params)
+    }
+
+    pub async fn cancel(&self, SessionRef { session_id }: SessionRef) -> Result<Empty> {
+        let session = Session::find(&self.host, &session_id).await?;
+        if let Some(running) = &mut session.state.lock().running {
+            running.cancel.cancel();
+            // A question offered again ends like any turn once the user acts on it.
+            if running.phase == crate::session::Phase::Recovering {
+                running.phase = crate::session::Phase::Working;
+            }
+        }
+        Ok(Empty {})
+    }
+
+    pub async fn configure(&self, params: ConfigureParams) -> Result<Status> {
+        let turn = self.beside(&params.session_id).await?;
+        settings::configure(&turn, params).await?;
+        Ok(turn.session.status())
+    }
+
+    pub async fn list_models(&self, SessionRef { session_id }: SessionRef) -> Result<ModelList> {
+        Ok(settings::list_models(&self.beside(&session_id).await?).await)
+    }
+
+    pub async fn complete(&self, CompleteParams { text }: CompleteParams) -> Result<Completions> {
+        let Self { host, completer } = self.clone();
+        tokio::task::spawn_blocking(move || completer.complete(&host, &text)).await?
+    }
+
+    pub async fn input_history(&self, _: Empty) -> Result<Inputs> {
+        Ok(Inputs { inputs: archive::with_store(&self.host, archive::inputs).await? })
+    }
+
+    pub async fn info(&self, _: Empty) -> Result<ServerInfo> {
+        let host = self.host.clone();
+        Ok(tokio::task::spawn_blocking(move || doctor::info(&host)).await?)
+    }
+
+    /// A context for acting on a session whether or not a turn is running.
+    async fn beside(&self, session_id: &str) -> Result<Turn> {
+        Turn::new(self.host.clone(), Session::find(&self.host, session_id).await?, CancellationToken::new())
+    }
+
+    /// Ends running turns. One that waits on a question is left as it is, to be offered again.
+    pub async fn shutdown(&self) {
+        let sessions: Vec<_> = self
+            .host
+            .sessions
+            .lock()
+            .values()
+            .filter(|session| !self.host.questions.any(&session.id))
+            .cloned()
+            .collect();
+        let running: Vec<_> =
+            sessions.iter().filter_map(|session| session.state.lock().running.clone()).collect();
+        running.iter().for_each(|running| running.cancel.cancel());
+        _ = tokio::time::timeout(
+            SHUTDOWN,
+            futures::future::join_all(running.iter().map(|running| running.ended.cancelled())),
+        )
+        .await;
+    }
+}
+
+/// What only the command line offers.
+impl Service {
+    pub fn config_path(&self) -> std::path::PathBuf {
+        self.host.home.config_file()
+    }
+
+    /// Fails if the settings are wrong, or with `model`, if no model could be called.
+    pub async fn check_settings(&self, model: bool) -> Result<()> {
+        let settings = self.host.settings()?;
+        if model { self.host.model(&settings, None).await.map(drop) } else { Ok(()) }
+    }
+
+    pub fn has_model(&self) -> Result<bool> {
+        Ok(!self.host.settings()?.models.entries.is_empty())
+    }
+
+    pub async fn examine(&self) -> Vec<Check> {
+        doctor::examine(&self.host).await
+    }
+
+    /// Shows `agree` the workspace's own settings, and trusts them if it does. False if there are none.
+    pub fn trust(&self, agree: impl FnOnce(&str) -> Result<()>) -> Result<bool> {
+        let (home, root) = (&self.host.home, self.workspace().root());
+        let project = crate::config::Project::load(home, root, &Decisions::load(home, root)?);
+        if !project.is_empty() {
+            agree(&project.describe()?)?;
+            project.trust(home)?;
+        }
+        Ok(!project.is_empty())
+    }
+
+    pub fn revoke_trust(&self) -> Result<()> {
+        Decisions::update(&self.host.home, self.workspace().root(), |decisions| decisions.trusted = None)
+    }
+
+    pub async fn export(&self, name: String, markdown: bool) -> Result<String> {
+        archive::with_store(&self.host, move |store| archive::export(store, &name, markdown)).await
+    }
+
+    pub async fn import(&self, text: &str) -> Result<String> {
+        self.host.settings()?;
+        let text = self.host.mask.hide(text).into_owned();
+        archive::with_store(&self.host, move |store| archive::import(store, &text)).await
+    }
+}

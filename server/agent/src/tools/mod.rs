@@ -1,0 +1,178 @@
+//! The tools that the model can call.
+
+pub mod command;
+mod fetch;
+pub mod read;
+mod search;
+mod write;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use margent_llm::{Image, ToolSpec};
+use margent_protocol::{Location, ToolStatus};
+use margent_workspace::seen::Sighting;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::gate::{Need, Pass};
+use crate::turn::calls::{Call, Refused};
+use crate::turn::{Cancelled, Turn};
+
+type Prepare = Box<dyn Fn(&Turn, Value) -> Result<Prepared> + Send + Sync>;
+
+pub struct Tool {
+    pub spec: ToolSpec,
+    pub read_only: bool,
+    /// Checks a call's arguments, without doing or revealing anything.
+    prepare: Prepare,
+}
+
+pub struct Prepared {
+    pub need: Need,
+    pub run: Box<dyn FnOnce(Call, Pass) -> BoxFuture<'static, Result<Outcome>> + Send>,
+}
+
+pub struct Outcome {
+    pub status: ToolStatus,
+    /// For the model.
+    pub output: String,
+    /// A few words for the call's line in the transcript.
+    pub note: String,
+    pub diff: Option<String>,
+    pub location: Option<Location>,
+    pub images: Vec<Image>,
+    pub seen: Vec<Sighting>,
+}
+
+/// The tools of one turn.
+pub struct Toolbox {
+    tools: Vec<Tool>,
+    specs: Vec<ToolSpec>,
+}
+
+impl Tool {
+    fn new<Args: DeserializeOwned + 'static>(
+        name: &str,
+        description: &str,
+        (properties, required): (Value, &[&str]),
+        prepare: fn(&Turn, Args) -> Result<Prepared>,
+    ) -> Self {
+        let parameters = json!({"type": "object", "properties": properties, "required": required});
+        let spec = ToolSpec { name: name.into(), description: description.into(), parameters };
+        let prepare =
+            move |turn: &Turn, input| prepare(turn, serde_json::from_value(input).context("Bad arguments")?);
+        Self { spec, read_only: false, prepare: Box::new(prepare) }
+    }
+
+    fn read_only(self) -> Self {
+        Self { read_only: true, ..self }
+    }
+}
+
+impl Prepared {
+    fn new<Run: Future<Output = Result<Outcome>> + Send + 'static>(
+        need: Need,
+        run: impl FnOnce(Call, Pass) -> Run + Send + 'static,
+    ) -> Result<Self> {
+        Ok(Self { need, run: Box::new(|call, pass| run(call, pass).boxed()) })
+    }
+
+    /// For work that reads the disk, which must not hold up a cancel.
+    fn blocking(need: Need, run: impl FnOnce(&Turn) -> Result<Outcome> + Send + 'static) -> Result<Self> {
+        Self::new(need, async |call: Call, _| {
+            let turn = call.turn.clone();
+            call.turn.unless_cancelled(tokio::task::spawn_blocking(move || run(&turn))).await??
+        })
+    }
+}
+
+impl Outcome {
+    pub fn new(output: impl Into<String>, note: impl Into<String>) -> Self {
+        let (output, note) = (output.into(), note.into());
+        Self {
+            status: ToolStatus::Ok,
+            output,
+            note,
+            diff: None,
+            location: None,
+            images: Vec::new(),
+            seen: Vec::new(),
+        }
+    }
+}
+
+impl From<anyhow::Error> for Outcome {
+    fn from(error: anyhow::Error) -> Self {
+        let output = format!("{error:#}");
+        let (status, note) = match error {
+            _ if error.is::<Cancelled>() => (ToolStatus::Cancelled, "cancelled".into()),
+            _ if error.is::<Refused>() => (ToolStatus::Refused, "refused".into()),
+            _ => (ToolStatus::Error, crate::one_line(&error.root_cause().to_string(), 80)),
+        };
+        Self { status, ..Self::new(output, note) }
+    }
+}
+
+impl Toolbox {
+    pub async fn load(_turn: &Turn) -> Result<Self> {
+        let tools = vec![
+            read::file(),
+            write::edit(),
+            write::write(),
+            read::folder(),
+            search::find(),
+            search::grep(),
+            command::tool(),
+            fetch::tool(),
+        ];
+        Ok(Self { specs: tools.iter().map(|tool| tool.spec.clone()).collect(), tools })
+    }
+
+    pub fn specs(&self) -> &[ToolSpec] {
+        &self.specs
+    }
+
+    pub fn is_read_only(&self, name: &str) -> bool {
+        self.tools.iter().any(|tool| tool.spec.name == name && tool.read_only)
+    }
+
+    pub fn prepare(&self, turn: &Turn, name: &str, input: Value) -> Result<Prepared> {
+        let tool = self.tools.iter().find(|tool| tool.spec.name == name).ok_or_else(|| {
+            let names: Vec<_> = self.specs.iter().map(|spec| spec.name.as_str()).collect();
+            anyhow!("There is no tool {name:?}. The tools are {}.", names.join(", "))
+        })?;
+        (tool.prepare)(turn, input)
+    }
+}
+
+/// Broken JSON is never repaired: half of a file's content would pass for all of it.
+pub fn parse_arguments(text: &str) -> Result<Value> {
+    match serde_json::from_str::<Value>(if text.trim().is_empty() { "{}" } else { text }) {
+        Ok(input) => {
+            ensure!(input.is_object(), "Nothing ran: the arguments must be a JSON object.");
+            Ok(input)
+        }
+        Err(error) if error.is_eof() => Err(anyhow!(
+            "Nothing ran: the arguments were cut off before their JSON ended. Send less at a time."
+        )),
+        Err(error) => Err(anyhow!("Nothing ran: the arguments are not valid JSON ({error}).")),
+    }
+}
+
+/// A call in a few words.
+pub fn title(name: &str, input: Option<&Value>) -> String {
+    let (verb, field) = match name {
+        "read_file" => ("Read", "path"),
+        "edit_file" => ("Edit", "path"),
+        "write_file" => ("Write", "path"),
+        "list_dir" => ("List", "path"),
+        "find_files" => ("Find", "pattern"),
+        "grep" => ("Search", "pattern"),
+        "run_command" => ("Run", "command"),
+        "fetch" => ("Fetch", "url"),
+        other => (other, ""),
+    };
+    let subject = input.and_then(|input| input[field].as_str()).unwrap_or_default();
+    crate::one_line(&format!("{verb} {}", margent_workspace::clip(subject, 400)), 100)
+}

@@ -1,0 +1,120 @@
+//! `edit_file` and `write_file`, which only propose. [`crate::change`] does the rest.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use margent_protocol::ToolStatus;
+use margent_workspace::edit::{self, Edit};
+use margent_workspace::encoding::plain;
+use margent_workspace::seen::{Belief, Sighting};
+use margent_workspace::{diff, disk};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Outcome, Prepared, Tool};
+use crate::change::{self, Proposal};
+use crate::gate::{Need, Pass};
+use crate::turn::calls::Call;
+
+#[derive(Deserialize)]
+struct EditFile {
+    path: String,
+    edits: Vec<Edit>,
+}
+
+#[derive(Deserialize)]
+struct WriteFile {
+    path: String,
+    content: String,
+}
+
+pub fn edit() -> Tool {
+    let description = "Change parts of a file. Each edit either replaces whole lines, from anchor `from` to anchor `to`, or replaces \
+        the one exact match of `old`. To insert, replace a line with itself and the new lines. All edits refer to the file as you last \
+        saw it, and apply together or not at all. The result has fresh anchors, so there is no need to read the file again.";
+    let properties = json!({
+        "path": {"type": "string"},
+        "edits": {"type": "array", "items": {"type": "object", "required": ["text"], "properties": {
+            "from": {"type": "string", "description": "Anchor of the first line, such as 12#ab"},
+            "to": {"type": "string", "description": "Anchor of the last line; `from` by default"},
+            "old": {"type": "string", "description": "Exact text, instead of anchors"},
+            "all": {"type": "boolean", "description": "Replace every match of `old`"},
+            "text": {"type": "string", "description": "The new text, without anchors; empty to delete"},
+        }}},
+    });
+    Tool::new("edit_file", description, (properties, &["path", "edits"]), |turn, EditFile { path, edits }| {
+        ensure!(!edits.is_empty(), "`edits` is empty.");
+        let path = super::read::existing(turn, &path)?;
+        Prepared::new(Need::Write { path: path.clone(), reads: true }, async move |call, pass| {
+            edit_file(&call, pass, &path, &edits).await
+        })
+    })
+}
+
+pub fn write() -> Tool {
+    let description =
+        "Create a file, and its folders, or replace all of one. To change part of a file, use edit_file.";
+    let properties = json!({"path": {"type": "string"}, "content": {"type": "string"}});
+    Tool::new(
+        "write_file",
+        description,
+        (properties, &["path", "content"]),
+        |turn, WriteFile { path, content }| {
+            ensure!(!path.ends_with('/'), "{path} names a folder, not a file.");
+            let path = turn.workspace().resolve(&path)?;
+            let exists = anyhow::Context::with_context(disk::regular_file(&path), || {
+                format!("Cannot write {}", path.display())
+            })?
+            .is_some();
+            // The result of a partial accept would show a secret file's other lines.
+            let reads = exists && turn.settings.secret_files().holds(&path);
+            Prepared::new(Need::Write { path: path.clone(), reads }, async move |call, pass| {
+                write_file(&call, pass, &path, &content).await
+            })
+        },
+    )
+}
+
+async fn edit_file(call: &Call, pass: Pass, path: &Path, edits: &[Edit]) -> Result<Outcome> {
+    let live = call.turn.workspace().live(path)?;
+    let view = call.turn.session.conversation.lock().seen.view(path, &live.text);
+    match edit::apply(&live.text, edits, &view) {
+        Ok(text) => change::propose(call, pass, Proposal { live, text, crlf: false }).await,
+        Err(refusal) => {
+            let sighting = Sighting::new(path, live.text.clone(), refusal.shown)
+                .believing(change::belief(&call.turn, &live));
+            Ok(Outcome {
+                status: ToolStatus::Error,
+                seen: vec![sighting],
+                ..Outcome::new(refusal.message, "did not match")
+            })
+        }
+    }
+}
+
+async fn write_file(call: &Call, pass: Pass, path: &Path, content: &str) -> Result<Outcome> {
+    let (live, label) = (call.turn.workspace().live(path)?, call.turn.workspace().label(path));
+    let text = plain(if live.exists() { content.trim_start_matches('\u{feff}') } else { content });
+    let belief = call.turn.session.conversation.lock().seen.belief(path, &live.text);
+    let merged = match belief {
+        Belief::Earlier(base) if live.exists() => diff::merge(&base, &text, &live.text),
+        Belief::Lost if live.exists() => None,
+        _ => Some(text.to_string()),
+    };
+    let Some(merged) = merged else {
+        bail!(
+            "Nothing was written: {label} has changed since you read it, and your text conflicts with that change. Read it again."
+        );
+    };
+    let mut outcome =
+        change::propose(call, pass, Proposal { live, text: merged.clone(), crlf: content.contains("\r\n") })
+            .await?;
+    if merged != text && outcome.status == ToolStatus::Ok {
+        let kept = margent_workspace::output::bounded(&diff::unified(&text, &merged, 1), 4 << 10);
+        outcome.output += &format!(
+            "\nThe file had changed since you read it. These changes were kept on top of your text:\n{kept}"
+        );
+        outcome.seen = outcome.seen.into_iter().map(|sighting| sighting.believing(None)).collect();
+    }
+    Ok(outcome)
+}

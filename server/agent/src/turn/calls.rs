@@ -1,0 +1,189 @@
+//! The one road for every tool call: validate, gate, run, audit, record.
+
+use std::panic::AssertUnwindSafe;
+
+use anyhow::{Result, anyhow};
+use futures::{FutureExt, StreamExt, stream};
+use margent_llm::Message;
+use margent_protocol::{Event, ToolDelta, ToolResult, ToolStatus};
+use margent_workspace::anchor::hash;
+use margent_workspace::clip;
+use margent_workspace::output::bounded;
+use serde_json::{Value, json};
+
+use super::{Cancelled, Turn};
+use crate::questions::{Answered, Ask};
+use crate::session::record::{CallResult, Record};
+use crate::tools::{self, Outcome, Toolbox};
+use crate::{audit, gate};
+
+const SIDE_BY_SIDE: usize = 8;
+const AUDITED_BYTES: usize = 4 << 10;
+
+#[derive(Clone)]
+pub struct Call {
+    pub turn: Turn,
+    pub item: String,
+    pub id: String,
+    pub name: String,
+    pub arguments: String,
+    /// It was waiting for the user when its process died, so it asks again whatever the mode.
+    pub reoffered: bool,
+}
+
+/// The user, the mode or a rule said no. The text is for the model.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refused(pub String);
+
+impl Refused {
+    pub fn by_user(what: &str, feedback: Option<&str>) -> Self {
+        let reason =
+            feedback.map(|feedback| format!(" The reason given: \"{feedback}\"")).unwrap_or_default();
+        Self(format!("The user denied {what}.{reason}"))
+    }
+}
+
+/// The calls of the last reply that have no result yet.
+pub fn pending(turn: &Turn) -> Vec<Call> {
+    let conversation = turn.session.conversation.lock();
+    let Some(Message::Assistant(reply, results)) = conversation.messages.last() else { return Vec::new() };
+    let calls =
+        reply.calls().zip(results).zip(&conversation.call_items).filter(|((_, result), _)| result.is_none());
+    let call = |((call, _), item): ((margent_llm::Call, _), &String)| Call {
+        turn: turn.clone(),
+        item: item.clone(),
+        id: call.id.into(),
+        name: call.name.into(),
+        arguments: call.arguments.into(),
+        reoffered: conversation.asking.contains(item),
+    };
+    calls.map(call).collect()
+}
+
+/// Runs neighbouring reads side by side and the rest in order. Gives a hash of each call with its result.
+pub async fn run_pending(turn: &Turn, tools: &Toolbox, cut_off: bool) -> Result<Vec<u64>> {
+    let (calls, mut fingerprints) = (pending(turn), Vec::new());
+    let last = calls.last().map(|call| call.item.clone());
+    for group in calls.chunk_by(|a, b| tools.is_read_only(&a.name) && tools.is_read_only(&b.name)) {
+        let runs: Vec<_> = group
+            .iter()
+            .map(|call| call.travel(tools, cut_off && Some(&call.item) == last.as_ref()))
+            .collect();
+        // None is dropped halfway, so each gets its result.
+        let finished: Vec<_> = stream::iter(runs).buffer_unordered(SIDE_BY_SIDE).collect().await;
+        fingerprints.extend(finished.into_iter().collect::<Result<Vec<_>>>()?);
+    }
+    if turn.cancel.is_cancelled() {
+        return Err(Cancelled.into());
+    }
+    Ok(fingerprints)
+}
+
+impl Call {
+    async fn travel(&self, tools: &Toolbox, cut_off: bool) -> Result<u64> {
+        let ran = AssertUnwindSafe(self.attempt(tools, cut_off)).catch_unwind().await;
+        let outcome =
+            ran.unwrap_or_else(|_| Err(anyhow!("The tool hit a bug in Margent; its outcome is unknown.")));
+        self.finish(outcome.unwrap_or_else(Outcome::from)).await
+    }
+
+    async fn attempt(&self, tools: &Toolbox, cut_off: bool) -> Result<Outcome> {
+        let input = tools::parse_arguments(&self.arguments);
+        self.audit("call", json!({"input": clip(&self.turn.host.mask.hide(&self.arguments), AUDITED_BYTES)}));
+        if self.turn.cancel.is_cancelled() {
+            return Err(Cancelled.into());
+        }
+        anyhow::ensure!(
+            !cut_off,
+            "Nothing ran: the reply was cut off at the output limit during this call. Send less at a time."
+        );
+        let prepared = tools.prepare(&self.turn, &self.name, input?)?;
+        let pass = gate::admit(self, &prepared.need).await;
+        let (decision, why) = match &pass {
+            Ok(pass) if pass.review => ("review", pass.why.to_owned()),
+            Ok(pass) => ("allow", pass.why.to_owned()),
+            Err(error) => ("deny", error.to_string()),
+        };
+        self.audit("decision", json!({"decision": decision, "why": why}));
+        let pass = pass?;
+        self.turn.session.set_activity(prepared.need.activity());
+        (prepared.run)(self.clone(), pass).await
+    }
+
+    /// Stores the call's one result.
+    pub async fn finish(&self, outcome: Outcome) -> Result<u64> {
+        let (input, mask) = (tools::parse_arguments(&self.arguments).ok(), &self.turn.host.mask);
+        // Tools keep within the budget by themselves; this catches whatever does not.
+        let output = bounded(&mask.hide(&outcome.output), 2 * self.turn.result_bytes() + (8 << 10));
+        self.audit("result", json!({"status": outcome.status, "output": clip(&output, AUDITED_BYTES)}));
+        let fingerprint =
+            hash(&self.name) ^ hash(&self.arguments).rotate_left(16) ^ hash(&output).rotate_left(32);
+        let title = tools::title(&self.name, input.as_ref());
+        let result = ToolResult {
+            id: self.id.clone(),
+            name: self.name.clone(),
+            summary: if outcome.note.is_empty() { title } else { format!("{title} · {}", outcome.note) },
+            status: outcome.status,
+            is_error: outcome.status != ToolStatus::Ok,
+            output,
+            diff: outcome.diff,
+            location: outcome.location,
+        };
+        self.turn
+            .record(Record::Result(CallResult {
+                item: self.item.clone(),
+                result,
+                images: outcome.images,
+                seen: outcome.seen,
+            }))
+            .await?;
+        Ok(fingerprint)
+    }
+
+    /// Asks on this call's behalf. The log brackets the wait, so that a crash in it can ask again.
+    /// `topic` tells this call's questions apart.
+    pub async fn ask(&self, topic: &str, mut ask: Ask) -> Result<Answered> {
+        ask.question.id = format!("{}.{topic}", self.item);
+        self.turn.record(Record::Asked { item: self.item.clone() }).await?;
+        let answered = self.turn.ask(ask).await?;
+        self.turn.record(Record::Answered { item: self.item.clone() }).await?;
+        self.audit(
+            "answer",
+            json!({"decision": answered.decision, "option": answered.option, "feedback": answered.feedback}),
+        );
+        Ok(answered)
+    }
+
+    /// Live output for the user.
+    pub fn show(&self, text: &str) {
+        let text = self.turn.host.mask.hide(text).into_owned();
+        self.turn.session.outbox.send(
+            Some(self.item.clone()),
+            Event::ToolOutput(ToolDelta { id: self.id.clone(), name: self.name.clone(), text }),
+        );
+    }
+
+    pub fn audit(&self, event: &str, details: Value) {
+        let Turn { host, session, settings, .. } = &self.turn;
+        if settings.config.audit == Some(false) {
+            return;
+        }
+        let mut line = json!({
+            "time": jiff::Timestamp::now().to_string(),
+            "workspace": host.workspace.root().to_string_lossy(),
+            "session": session.id,
+            "call": self.item,
+            "tool": self.name,
+            "event": event,
+        });
+        if let (Value::Object(line), Value::Object(details)) = (&mut line, details) {
+            line.extend(details);
+        }
+        if let (Err(error), "result") =
+            (audit::append(&host.home.data, &host.mask.hide(&line.to_string())), event)
+        {
+            session.warn(format!("The audit log is missing this call: {error:#}."));
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A turn: everything between a prompt and its `final` event.
+
+pub mod agent_loop;
+pub mod calls;
+pub mod compaction;
+pub mod input;
+mod instructions;
+pub mod lifecycle;
+pub mod recovery;
+mod reply;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use margent_protocol::{Event, Level, Resolved};
+use margent_workspace::Workspace;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Settings;
+use crate::host::{Host, Model};
+use crate::questions::{Answered, Ask};
+use crate::session::record::Record;
+use crate::session::{Phase, Session};
+
+#[derive(Clone)]
+pub struct Turn {
+    pub host: Arc<Host>,
+    pub session: Arc<Session>,
+    pub settings: Arc<Settings>,
+    pub cancel: CancellationToken,
+    /// The unsaved files that the user has been warned of in this turn.
+    pub warned_unsaved: Arc<Mutex<Vec<PathBuf>>>,
+}
+
+/// The user stopped the turn. It travels as an error so that `?` unwinds to the turn's end.
+#[derive(Debug, thiserror::Error)]
+#[error("Cancelled by the user.")]
+pub struct Cancelled;
+
+impl Turn {
+    pub fn new(host: Arc<Host>, session: Arc<Session>, cancel: CancellationToken) -> Result<Self> {
+        let settings = host.settings()?;
+        session.state.lock().settings = Some(settings.clone());
+        Ok(Self { host, session, settings, cancel, warned_unsaved: Arc::default() })
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.host.workspace
+    }
+
+    pub async fn open(&self) -> Result<()> {
+        self.session.open(&self.host, &self.settings).await
+    }
+
+    pub async fn record(&self, record: Record) -> Result<()> {
+        self.session.record(&self.host, record).await
+    }
+
+    /// Shows an item, and keeps it in the transcript.
+    pub async fn keep(&self, event: Event) -> Result<()> {
+        self.record(Record::Shown { item: crate::random_id(4), event }).await
+    }
+
+    pub async fn note(&self, level: Level, message: impl Into<String>) -> Result<()> {
+        self.keep(Event::notice(level, message)).await
+    }
+
+    pub async fn model(&self) -> Result<Model> {
+        let name = self.session.state.lock().prefs.model.clone();
+        self.unless_cancelled(self.host.model(&self.settings, name.as_deref())).await?
+    }
+
+    pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        tokio::select! {
+            biased;
+            () = self.cancel.cancelled() => Err(Cancelled.into()),
+            done = work => Ok(done),
+        }
+    }
+
+    pub async fn ask(&self, ask: Ask) -> Result<Answered> {
+        let (session, questions) = (&self.session, &self.host.questions);
+        let (id, question) = (ask.question.id.clone(), ask.as_it_stands());
+        if self.cancel.is_cancelled() {
+            return Err(Cancelled.into());
+        }
+        let answer = questions.open(&session.id, ask);
+        session.outbox.send(None, Event::ConfirmRequest(question));
+        session.set_activity("waiting for you");
+        let answered = self.unless_cancelled(answer).await.and_then(|answered| Ok(answered?));
+        questions.withdraw(&id);
+        let decision = answered.as_ref().ok().map(|answered| answered.decision);
+        session.outbox.send(None, Event::ConfirmResolved(Resolved { id, decision }));
+        if answered.is_ok() {
+            session.set_phase(Phase::Working);
+        }
+        if !questions.any(&session.id) {
+            session.set_activity("working");
+        }
+        answered
+    }
+
+    /// The most that one tool result may hold: about a fifth of the window, up to 48 KiB.
+    pub fn result_bytes(&self) -> usize {
+        (self.session.status().context_window as usize * 4 / 5).clamp(2 << 10, 48 << 10)
+    }
+}

@@ -1,0 +1,113 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use margent_protocol::Mode;
+
+#[derive(Parser)]
+#[command(name = "margent", version, about)]
+pub struct Args {
+    /// Use the offline demo model, which is scripted
+    #[arg(long, global = true)]
+    pub fake: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve an editor: JSON-RPC over stdio in LSP framing
+    Lsp {
+        /// Accepted because LSP clients pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Run one turn without an editor; every question is answered "deny"
+    #[command(after_help = "Exit status: 0 done, 1 failed, 2 usage or configuration, 3 round limit.")]
+    Run(Run),
+    /// List, search, export, import or delete this workspace's sessions
+    Sessions(Sessions),
+    /// Show this workspace's own settings, and trust them
+    Trust {
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+        /// Stop trusting them
+        #[arg(long, conflicts_with = "yes")]
+        revoke: bool,
+    },
+    /// Check the settings, the key, the model and the session store
+    Doctor,
+    /// Print the path of config.yaml
+    Config {
+        /// Print nothing; exit with 0 if a model is configured, else 1
+        #[arg(long)]
+        has_model: bool,
+    },
+    /// Write the demo's sample project into a new folder
+    Demo { folder: PathBuf },
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// What to ask. It may be a /command, and may mention @files
+    pub prompt: String,
+    /// Print each event as a line of JSON
+    #[arg(long)]
+    pub jsonl: bool,
+    /// Go on with the newest session
+    #[arg(long = "continue", short, conflicts_with = "session")]
+    pub resume: bool,
+    /// Go on with the session that has this id, or starts with it
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+    /// Stop after this many replies [default: 64]
+    #[arg(long, value_name = "N")]
+    pub max_rounds: Option<NonZeroUsize>,
+    /// A configured model, a provider, or PROVIDER/ID
+    #[arg(long, short)]
+    pub model: Option<String>,
+    /// What passes unasked: ask, plan, edits, sandbox or off
+    #[arg(long)]
+    pub mode: Option<Mode>,
+}
+
+#[derive(clap::Args)]
+pub struct Sessions {
+    #[command(subcommand)]
+    pub action: Option<SessionAction>,
+    /// Only sessions whose title or messages hold this text
+    #[arg(long, global = true, value_name = "TEXT")]
+    pub search: Option<String>,
+    /// List this many [default: 100]
+    #[arg(long, global = true, value_name = "N")]
+    pub limit: Option<usize>,
+}
+
+#[derive(Subcommand)]
+pub enum SessionAction {
+    /// List sessions, newest first (the default)
+    List,
+    /// List the sessions whose title or messages hold some text
+    Search { text: String },
+    /// Print a session
+    Export {
+        id: String,
+        #[arg(long, value_enum, default_value = "markdown")]
+        format: Format,
+    },
+    /// Add a session from a JSON Lines export
+    Import { file: PathBuf },
+    /// Delete a session
+    Delete { id: String },
+}
+
+#[derive(Clone, PartialEq, ValueEnum)]
+pub enum Format {
+    /// For reading
+    Markdown,
+    /// For importing
+    Jsonl,
+}

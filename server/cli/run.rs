@@ -1,0 +1,155 @@
+//! `margent run`: one turn, with the reply on stdout and progress on stderr.
+
+use std::io::{IsTerminal, Write, stderr, stdout};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use futures::FutureExt;
+use margent_agent::config::Flags;
+use margent_protocol::*;
+use margent_workspace::output::printable;
+
+use crate::Misconfigured;
+use crate::args::Run;
+
+const NOBODY: &str =
+    "This is a headless run, so nobody can be asked. AGENT_PERMISSIONS or --mode says what passes unasked.";
+
+pub async fn run(run: Run, flags: Flags) -> Result<ExitCode> {
+    let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
+    let flags = Flags { model: run.model, mode: run.mode, max_rounds: run.max_rounds, ..flags };
+    let service = crate::headless(flags, move |event| _ = sender.send(event))?;
+    let resuming = run.resume || run.session.is_some();
+    let needs_model = !run.prompt.trim_start().starts_with(['/', '!']);
+    // A resumed session may have a model of its own.
+    service.check_settings(needs_model && !resuming).await.map_err(Misconfigured)?;
+    let opened = match resuming {
+        true => {
+            service.resume_session(ResumeParams { session_id: run.session }).await.map_err(Misconfigured)?
+        }
+        false => service.new_session(Empty {}).await?,
+    };
+    if needs_model && opened.status.model.is_none() {
+        service.check_settings(true).await.map_err(Misconfigured)?;
+    }
+    let session = SessionRef { session_id: opened.session_id };
+    let mut stop = std::pin::pin!(crate::stop_signal().fuse());
+    service
+        .prompt(PromptParams { session_id: session.session_id.clone(), text: run.prompt, attachments: None })
+        .await
+        .map_err(Misconfigured)?;
+    let mut printer = Printer {
+        jsonl: run.jsonl,
+        streams: stdout().is_terminal(),
+        item: None,
+        held: String::new(),
+        mid_line: false,
+    };
+    loop {
+        let event: SessionEvent = tokio::select! {
+            event = events.recv() => event.context("the service stopped")?,
+            () = &mut stop => {
+                service.cancel(session.clone()).await?;
+                continue;
+            }
+        };
+        if event.seq <= opened.seq {
+            continue;
+        }
+        if let Err(error) = printer.print(&event) {
+            service.shutdown().await;
+            return Err(error);
+        }
+        match event.event {
+            Event::ConfirmRequest(Question { id, .. }) => {
+                let feedback = Some(NOBODY.into());
+                service
+                    .confirm(ConfirmParams {
+                        id,
+                        decision: Decision::Deny,
+                        option: None,
+                        hunks: None,
+                        content: None,
+                        feedback,
+                    })
+                    .await?;
+            }
+            Event::Final(Final { reason }) => {
+                service.shutdown().await;
+                return Ok(ExitCode::from(match reason {
+                    FinalReason::Done => 0,
+                    FinalReason::Cancelled | FinalReason::Error => 1,
+                    FinalReason::MaxRounds => 3,
+                }));
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Printer {
+    jsonl: bool,
+    /// A terminal gets text as it comes. A pipe gets it once no retry can take it back.
+    streams: bool,
+    item: Option<String>,
+    held: String,
+    mid_line: bool,
+}
+
+impl Printer {
+    fn print(&mut self, event: &SessionEvent) -> Result<()> {
+        if self.jsonl {
+            return Ok(stdout().write_all((serde_json::to_string(event)? + "\n").as_bytes())?);
+        }
+        let progress = match &event.event {
+            Event::TextDelta(delta) => {
+                if std::mem::replace(&mut self.item, event.item_id.clone()) != event.item_id
+                    && !self.held.is_empty()
+                {
+                    self.held.push('\n');
+                }
+                self.held += &delta.text;
+                return if self.streams { self.flush() } else { Ok(()) };
+            }
+            Event::ItemRemoved(_) if event.item_id == self.item => {
+                self.held.clear();
+                None
+            }
+            Event::MessageEnd(_) => None,
+            Event::Final(Final { reason: FinalReason::MaxRounds }) => {
+                Some("Stopped at the round limit. --continue goes on.".into())
+            }
+            Event::Final(Final { reason: FinalReason::Cancelled }) => Some("Cancelled.".into()),
+            Event::Final(_) => None,
+            Event::ToolResult(result) if result.name == "run_command" => {
+                Some(format!("• {}\n{}", result.summary, result.output))
+            }
+            Event::ToolResult(result) => {
+                Some(format!("• {}\n{}", result.summary, result.diff.as_deref().unwrap_or_default()))
+            }
+            Event::ConfirmRequest(question) => {
+                Some(format!("Denied, as nobody can be asked: {}", question.summary))
+            }
+            Event::Notice(Notice { message, .. }) => Some(message.clone()),
+            Event::Error(Failure { message }) => Some(format!("margent: {message}")),
+            _ => return Ok(()),
+        };
+        self.flush()?;
+        if std::mem::take(&mut self.mid_line) {
+            writeln!(stdout())?;
+        }
+        if let Some(progress) = progress {
+            _ = stderr().write_all(format!("{}\n", printable(progress.trim_end())).as_bytes());
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let text = printable(&std::mem::take(&mut self.held));
+        if !text.is_empty() {
+            self.mid_line = !text.ends_with('\n');
+            stdout().write_all(text.as_bytes())?;
+        }
+        Ok(stdout().flush()?)
+    }
+}

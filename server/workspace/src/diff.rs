@@ -1,0 +1,145 @@
+//! Line diffs and three-way merges.
+
+use std::ops::Range;
+
+use similar::{Algorithm, DiffTag, TextDiff, TextMerge};
+
+/// Lines `old` of one text became lines `new` of another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hunk {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+}
+
+/// Each line with its LF.
+pub fn lines(text: &str) -> Vec<&str> {
+    text.split_inclusive('\n').collect()
+}
+
+pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
+    let mut hunks: Vec<Hunk> = Vec::new();
+    let (mut old_at, mut new_at) = (0, 0);
+    for op in similar::capture_diff_slices(Algorithm::Myers, &lines(old), &lines(new)) {
+        let (old, new) = (old_at..old_at + op.old_range().len(), new_at..new_at + op.new_range().len());
+        (old_at, new_at) = (old.end, new.end);
+        match hunks.last_mut() {
+            _ if op.tag() == DiffTag::Equal => {}
+            Some(last) if last.old.end == old.start => (last.old.end, last.new.end) = (old.end, new.end),
+            _ => hunks.push(Hunk { old, new }),
+        }
+    }
+    hunks
+}
+
+/// The stretches between `hunks`, which are the same in both texts.
+pub fn unchanged(hunks: &[Hunk], old_lines: usize) -> Vec<Hunk> {
+    let mut stretches = Vec::new();
+    let (mut old, mut new) = (0, 0);
+    for hunk in hunks {
+        stretches.push(Hunk { old: old..hunk.old.start, new: new..hunk.new.start });
+        (old, new) = (hunk.old.end, hunk.new.end);
+    }
+    stretches.push(Hunk { old: old..old_lines, new: new..new + (old_lines - old) });
+    stretches
+}
+
+/// `old` with the `chosen` hunks, in order, taken from `new`.
+pub fn apply<'a>(old: &str, new: &str, chosen: impl IntoIterator<Item = &'a Hunk>) -> String {
+    let (old_lines, new_lines) = (lines(old), lines(new));
+    let mut text = String::with_capacity(old.len());
+    let mut at = 0;
+    for hunk in chosen {
+        text.extend(old_lines[at..hunk.old.start].iter().chain(&new_lines[hunk.new.clone()]).copied());
+        at = hunk.old.end;
+    }
+    text.extend(old_lines[at..].iter().copied());
+    text
+}
+
+/// Both sets of changes to `base`, or `None` where they collide.
+pub fn merge(base: &str, ours: &str, theirs: &str) -> Option<String> {
+    if base == ours || base == theirs {
+        return Some(if base == ours { theirs } else { ours }.to_owned());
+    }
+    let merge = TextMerge::from_lines(base, ours, theirs);
+    (!merge.is_conflicted()).then(|| merge.to_string())
+}
+
+/// Both sets of changes to `base`, with `ours` wherever they collide.
+pub fn merge_favouring_ours(base: &str, ours: &str, theirs: &str) -> String {
+    let merge = TextMerge::from_lines(base, ours, theirs);
+    let mut text = String::new();
+    for region in merge.regions() {
+        match region.resolution() {
+            similar::MergeResolution::Theirs => {
+                text.extend(region.theirs_range().flat_map(|n| merge.theirs_line(n)))
+            }
+            _ => text.extend(region.ours_range().flat_map(|n| merge.ours_line(n))),
+        }
+    }
+    text
+}
+
+pub fn unified(old: &str, new: &str, context: usize) -> String {
+    TextDiff::from_lines(old, new).unified_diff().context_radius(context).to_string()
+}
+
+/// `+3 -1`.
+pub fn stat(hunks: &[Hunk]) -> String {
+    let added: usize = hunks.iter().map(|hunk| hunk.new.len()).sum();
+    let removed: usize = hunks.iter().map(|hunk| hunk.old.len()).sum();
+    format!("+{added} -{removed}")
+}
+
+/// Whether two ranges share a line. An empty range is the gap before its start.
+pub fn touches(a: &Range<usize>, b: &Range<usize>) -> bool {
+    match a.is_empty() || b.is_empty() {
+        true => a.start <= b.end && b.start <= a.end,
+        false => a.start < b.end && b.start < a.end,
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    pub fn seeded() -> ProptestConfig {
+        ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() }
+    }
+
+    /// Short texts full of repeated lines, with or without a final newline.
+    pub fn text() -> impl Strategy<Value = String> {
+        "((a|b|\\}|é𝄞|)\n){0,12}(a|z)?"
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn all_hunks_give_the_new_text(old in text(), new in text()) {
+            let hunks = hunks(&old, &new);
+            prop_assert_eq!(apply(&old, &new, &hunks), new.clone());
+            for same in unchanged(&hunks, lines(&old).len()) {
+                prop_assert_eq!(&lines(&old)[same.old], &lines(&new)[same.new]);
+            }
+        }
+
+        #[test]
+        fn changes_to_different_lines_merge(ours in 0..12usize, theirs in 0..12usize) {
+            let file = |changed: &[usize]| -> String {
+                (0..12).map(|n| format!("{n}{}\n", if changed.contains(&n) { "!" } else { "" })).collect()
+            };
+            prop_assert_eq!(merge(&file(&[]), &file(&[ours]), &file(&[theirs])), Some(file(&[ours, theirs])));
+        }
+    }
+
+    #[test]
+    fn a_collision_is_never_merged() {
+        let (base, ours, theirs) = ("a\nb\nc\nd\n", "ours\nb\nc\nd\n", "theirs\nb\nc\nD\n");
+        assert_eq!(merge(base, ours, theirs), None);
+        assert_eq!(merge_favouring_ours(base, ours, theirs), "ours\nb\nc\nD\n");
+    }
+}

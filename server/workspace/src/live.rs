@@ -1,0 +1,170 @@
+//! A file's live text, from its buffer or the disk, and writing to whichever holds it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use async_trait::async_trait;
+use lsp_types::{TextEdit, Url};
+use margent_protocol::Saved;
+
+use crate::buffers::Buffer;
+use crate::encoding::{self, Decoded};
+use crate::{Workspace, disk};
+
+/// How long an applied edit may take to come back as a `didChange`.
+const ECHO: Duration = Duration::from_millis(500);
+
+#[async_trait]
+pub trait Editor: Send + Sync {
+    /// False if the buffer is no longer at `version`.
+    async fn apply(&self, uri: Url, version: i32, edits: Vec<TextEdit>) -> Result<bool>;
+    async fn save(&self, uri: Url, version: i32) -> Result<Saved>;
+    fn reload(&self);
+}
+
+#[derive(Clone)]
+pub struct Live {
+    pub path: PathBuf,
+    pub text: Arc<str>,
+    disk: Option<Decoded>,
+    /// Present when the text is the buffer's. A clean buffer that differs from the disk is stale.
+    buffer: Option<Buffer>,
+}
+
+pub struct Written {
+    /// The text afterwards, which a formatter may have changed.
+    pub text: String,
+    /// Why the disk does not have it.
+    pub unsaved: Option<String>,
+}
+
+impl Live {
+    pub fn exists(&self) -> bool {
+        self.disk.is_some() || self.buffer.is_some()
+    }
+
+    pub fn is_unsaved(&self) -> bool {
+        self.buffer.as_ref().is_some_and(|buffer| buffer.dirty)
+    }
+
+    pub fn is_crlf(&self) -> bool {
+        self.disk.as_ref().is_some_and(|file| file.raw.contains("\r\n"))
+    }
+
+    /// Fails with the reason if `text` could not be stored in this file.
+    pub fn can_hold(&self, text: &str) -> Result<()> {
+        ensure!(
+            text.len() as u64 <= disk::MAX_TEXT_BYTES,
+            "it would be over {} MiB",
+            disk::MAX_TEXT_BYTES >> 20
+        );
+        ensure!(!text.contains('\0'), "the text has a NUL character, which would make the file binary");
+        if let Some(file) = &self.disk {
+            ensure!(!std::fs::metadata(&self.path)?.permissions().readonly(), "it is read-only");
+            file.encode(text)?;
+        }
+        Ok(())
+    }
+}
+
+impl Workspace {
+    pub fn live(&self, path: &Path) -> Result<Live> {
+        let buffer = self.buffers.get(path);
+        let disk = match disk::read(path) {
+            Err(_) if buffer.as_ref().is_some_and(|buffer| buffer.dirty) => None,
+            read => read.with_context(|| format!("Cannot read {}", self.label(path)))?,
+        };
+        let saved = disk.as_ref().map(|file| encoding::plain(&file.raw));
+        let (text, buffer) = match buffer.map(|buffer| (buffer.text(), buffer)) {
+            Some((text, mut buffer)) if buffer.dirty || saved.as_deref() == Some(&text) => {
+                buffer.dirty = saved.as_deref() != Some(&text);
+                (text.into(), Some(buffer))
+            }
+            _ => (saved.unwrap_or_default().into(), None),
+        };
+        Ok(Live { path: path.to_owned(), text, disk, buffer })
+    }
+
+    /// Replaces `live` with `text`. `None` if the file has moved on, and nothing was written.
+    /// A new file takes CRLF line endings if `crlf` is set.
+    pub async fn write(&self, live: &Live, text: &str, crlf: bool) -> Result<Option<Written>> {
+        if let (Some(buffer), Some(editor)) = (&live.buffer, &self.editor) {
+            return self.write_buffer(editor.as_ref(), buffer, text).await;
+        }
+        let bytes = match &live.disk {
+            Some(file) => file.encode(text)?,
+            None if crlf => text.replace('\n', "\r\n").into_bytes(),
+            None => text.into(),
+        };
+        if !self.is_current(live)? {
+            return Ok(None);
+        }
+        let path = live.path.clone();
+        tokio::task::spawn_blocking(move || disk::write(&path, &bytes)).await??;
+        self.disk_changed();
+        Ok(Some(Written { text: text.to_owned(), unsaved: None }))
+    }
+
+    /// Deletes the file. False if it has moved on.
+    pub fn delete(&self, live: &Live) -> Result<bool> {
+        ensure!(!live.is_unsaved(), "it has unsaved work in the editor");
+        if !self.is_current(live)? {
+            return Ok(false);
+        }
+        std::fs::remove_file(&live.path)?;
+        self.disk_changed();
+        Ok(true)
+    }
+
+    /// The files in the workspace whose buffers differ from the disk.
+    pub fn unsaved(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<_> = self.buffers.dirty().into_iter().map(|buffer| buffer.path).collect();
+        paths.retain(|path| self.contains(path) && self.live(path).is_ok_and(|live| live.is_unsaved()));
+        paths.sort();
+        paths
+    }
+
+    /// Asks the editor to save an open file, and gives its text after formatters.
+    pub async fn save(&self, path: &Path) -> Result<Option<String>> {
+        self.save_buffer(&self.buffers.get(path).context("it is not open")?).await
+    }
+
+    fn is_current(&self, live: &Live) -> Result<bool> {
+        let now = self.live(&live.path)?;
+        Ok(now.disk == live.disk && !now.is_unsaved())
+    }
+
+    async fn write_buffer(
+        &self,
+        editor: &dyn Editor,
+        buffer: &Buffer,
+        text: &str,
+    ) -> Result<Option<Written>> {
+        let applied = editor.apply(buffer.uri.clone(), buffer.version, buffer.edits_to(text)).await?;
+        let echo = tokio::time::timeout(ECHO, self.buffers.after(buffer)).await.ok().flatten();
+        if !applied {
+            return Ok(None);
+        }
+        let saved = match echo {
+            _ if buffer.dirty => Err(anyhow::anyhow!("the buffer also holds the user's unsaved work")),
+            // Saving anything but our own edit would save work that the user has not chosen to.
+            Some(edited) if edited.text() == text => self.save_buffer(&edited).await,
+            _ => Err(anyhow::anyhow!("the buffer changed again")),
+        };
+        Ok(Some(match saved {
+            Ok(formatted) => Written { text: formatted.unwrap_or_else(|| text.to_owned()), unsaved: None },
+            Err(reason) => Written { text: text.to_owned(), unsaved: Some(reason.to_string()) },
+        }))
+    }
+
+    async fn save_buffer(&self, buffer: &Buffer) -> Result<Option<String>> {
+        let editor = self.editor.as_ref().context("no editor is attached")?;
+        let saved = editor.save(buffer.uri.clone(), buffer.version).await?;
+        if !saved.saved {
+            bail!(saved.reason.unwrap_or_else(|| "the editor did not save it".into()));
+        }
+        Ok(saved.text.map(|text| encoding::plain(&text).into_owned()))
+    }
+}

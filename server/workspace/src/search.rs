@@ -1,0 +1,143 @@
+//! Searching by content and by name.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use globset::GlobBuilder;
+use grep_regex::RegexMatcherBuilder;
+use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::Workspace;
+use crate::secret_files::SecretFiles;
+
+pub const MAX_MATCHES: usize = 200;
+const MAX_LINE_BYTES: usize = 300;
+
+pub struct Search<'a> {
+    pub workspace: &'a Workspace,
+    pub secrets: &'a SecretFiles,
+    pub cancel: &'a CancellationToken,
+}
+
+#[derive(Default)]
+pub struct Matches {
+    /// The first matching lines, by path and line number.
+    pub lines: BTreeMap<(String, u64), String>,
+    pub total: usize,
+}
+
+/// A glob without a slash matches a file's name; any other, its path. `!` turns it round.
+pub struct Glob {
+    matcher: globset::GlobMatcher,
+    by_name: bool,
+    negated: bool,
+}
+
+impl Glob {
+    pub fn new(pattern: &str) -> Result<Self> {
+        let negated = pattern.starts_with('!');
+        let pattern = pattern.trim_start_matches('!').trim_start_matches("./");
+        let glob = GlobBuilder::new(pattern).literal_separator(true).build().context("Bad glob")?;
+        Ok(Self { matcher: glob.compile_matcher(), by_name: !pattern.contains('/'), negated })
+    }
+
+    /// A path may be spelt from any of the `bases`.
+    fn matches(&self, path: &Path, bases: &[&Path]) -> bool {
+        let found = match self.by_name {
+            true => path.file_name().is_some_and(|name| self.matcher.is_match(name)),
+            false => bases
+                .iter()
+                .flat_map(|base| path.strip_prefix(base))
+                .chain([path])
+                .any(|path| self.matcher.is_match(path)),
+        };
+        found != self.negated
+    }
+}
+
+pub struct Regex(grep_regex::RegexMatcher);
+
+impl Regex {
+    pub fn new(pattern: &str) -> Result<Self> {
+        let built = RegexMatcherBuilder::new()
+            .multi_line(true)
+            .crlf(true)
+            .line_terminator(Some(b'\n'))
+            .build(pattern);
+        built.map(Self).map_err(|error| {
+            anyhow!(
+                "Bad pattern: {error}\nPatterns match within one line, without look-around or backreferences: \
+                 match the surrounding text itself, and escape literal ( [ {{ with a backslash."
+            )
+        })
+    }
+}
+
+impl Search<'_> {
+    pub fn grep(&self, regex: &Regex, start: &Path, glob: Option<&Glob>) -> Matches {
+        let matches = Mutex::new(Matches::default());
+        self.workspace.walk(start, self.secrets, self.cancel, || {
+            let mut searcher = SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).build();
+            let (regex, matches) = (regex.0.clone(), &matches);
+            move |path, unsaved| {
+                if glob.is_some_and(|glob| !glob.matches(path, &[self.workspace.root(), start])) {
+                    return;
+                }
+                let (mut found, mut total) = (Vec::new(), 0);
+                let sink = sinks::Bytes(|number, line| {
+                    total += 1;
+                    if found.len() < MAX_MATCHES {
+                        let line = String::from_utf8_lossy(line);
+                        found.push((number, crate::clip(line.trim_end(), MAX_LINE_BYTES).into_owned()));
+                    }
+                    Ok(!self.cancel.is_cancelled())
+                });
+                let searched = match unsaved {
+                    Some(text) => searcher.search_slice(&regex, text.as_bytes(), sink),
+                    None => searcher.search_path(&regex, path, sink),
+                };
+                if let Err(error) = searched {
+                    tracing::debug!("cannot search {}: {error}", path.display());
+                }
+                if total > 0 {
+                    let (label, mut matches) = (self.workspace.label(path), matches.lock());
+                    matches.total += total;
+                    matches
+                        .lines
+                        .extend(found.into_iter().map(|(number, line)| ((label.clone(), number), line)));
+                    while matches.lines.len() > MAX_MATCHES {
+                        matches.lines.pop_last();
+                    }
+                }
+            }
+        });
+        matches.into_inner()
+    }
+
+    /// The workspace's files that match `glob`, in order.
+    pub fn files(&self, glob: Option<&Glob>) -> Vec<String> {
+        let (root, files) = (self.workspace.root(), Mutex::new(Vec::new()));
+        self.workspace.walk(root, self.secrets, self.cancel, || {
+            |path: &Path, _: Option<&str>| {
+                if glob.is_none_or(|glob| glob.matches(path, &[root])) {
+                    let label = self.workspace.label(path);
+                    files.lock().push(label);
+                }
+            }
+        });
+        let mut files = files.into_inner();
+        files.sort_unstable();
+        files
+    }
+}
+
+/// The `paths` that fuzzily match `query`, best first.
+pub fn fuzzy<'a>(query: &str, paths: &'a [String]) -> impl Iterator<Item = &'a String> + use<'a> {
+    let mut matcher = nucleo_matcher::Matcher::new(nucleo_matcher::Config::DEFAULT.match_paths());
+    let pattern = Pattern::parse(query, CaseMatching::Smart, Normalization::Smart);
+    pattern.match_list(paths, &mut matcher).into_iter().map(|(path, _)| path)
+}
