@@ -58,7 +58,7 @@ pub struct Run {
     #[arg(long)]
     pub jsonl: bool,
     /// Go on with the newest session
-    #[arg(long = "continue", short, conflicts_with = "session")]
+    #[arg(long = "continue", short = 'c', conflicts_with = "session")]
     pub resume: bool,
     /// Go on with the session that has this id, or starts with it
     #[arg(long, value_name = "ID")]

@@ -106,7 +106,8 @@ impl<'a> Replies<'a> {
     /// The outer error ends the turn; the inner one is the provider's.
     async fn stream(&mut self, model: &Model) -> Result<Result<Stop, margent_llm::Error>> {
         let (turn, session, item) = (self.turn, &self.turn.session, crate::random_id(4));
-        let (messages, estimate) = (session.conversation.lock().messages.clone(), self.estimate());
+        let estimate = self.estimate();
+let messages = session.conversation.lock().messages.clone();
         let effort = session.status().effort;
         let request = Request {
             system: &self.system,
