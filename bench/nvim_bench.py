@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,8 @@ def measure(project: Any, scenario: str) -> Cost:
     nvim.exec_lua(code, str(Path(__file__).with_suffix(".lua")), scenario, options, nvim.channel_id)
     while (message := nvim.next_message()).name != "measured":
         pass
-    nvim.quit()
+    with suppress(EOFError):
+        nvim.quit()
     nvim.close()
     return Cost(**message.args[0])
 

@@ -84,8 +84,9 @@ function M.resume(chat, id)
   chat.session:resume(id, function(err)
     -- Opening a session clears the transcript, so the failure is shown after that.
     if err and err.code then
+      err.reported = true
       chat.session:when_ready(function()
-        chat:reporter()(err)
+        chat:say("error", err.message)
       end)
     else
       chat:reporter()(err)

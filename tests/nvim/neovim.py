@@ -1,5 +1,6 @@
 """A real child Neovim with a screen, the plugin and the server under test."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -26,19 +27,9 @@ class Neovim:
         self.project = project
         environment = [f"{name}={value}" for name, value in project.env.items()]
         plugin = ["--cmd", f"set runtimepath^={REPO}"] if installed else []
-        command = [
-            "nvim",
-            "--embed",
-            "-u",
-            "NORC",
-            "-i",
-            "NONE",
-            "-n",
-            *plugin,
-            "--cmd",
-            f"cd {project.root}",
-        ]
-        self.api = pynvim.attach("child", argv=["env", "-i", *environment, *command, *arguments])
+        command = ["nvim", "--embed", "-u", "NORC", "-i", "NONE", "-n", *plugin, *arguments]
+        with contextlib.chdir(project.root):
+            self.api = pynvim.attach("child", argv=["env", "-i", *environment, *command])
         self.api.ui_attach(*size, ext_linegrid=True)
         self.pid = self.lua("return vim.uv.os_getpid()")
         if installed:
@@ -52,7 +43,8 @@ class Neovim:
             messages = self.messages()
         finally:
             self.api.input("<C-\\><C-n>")
-            self.api.quit()
+            with contextlib.suppress(EOFError):
+                self.api.quit()
             self.api.close()
             self.api = None
         assert "stack traceback" not in messages and "E5108" not in messages, messages
@@ -69,13 +61,13 @@ class Neovim:
         return self.lua("return vim.fn.eval(...)", expression)
 
     def command(self, command):
-        return self.lua("return vim.api.nvim_exec2(..., { output = true }).output", command)
+        self.lua("vim.cmd(...)", command)
 
     def keys(self, keys):
         self.api.input(keys)
 
     def messages(self):
-        return self.command("messages")
+        return self.eval("execute('messages')")
 
     def lines(self, name):
         """The lines of the buffer whose name starts or ends like this, if there is one."""
@@ -115,9 +107,10 @@ class Neovim:
 
     def until(self, condition, what=None):
         try:
-            return wait_for(condition, 15, what)
+            return wait_for(condition, 10, what)
         except AssertionError as error:
-            raise AssertionError(f"{error}\n{self.screen}\n{self.messages()}") from None
+            rows = "\n".join(row for row in self.screen.splitlines() if row.strip("~│ "))
+            raise AssertionError(f"{error}\n{rows}\n{self.messages()}") from None
 
     def shows(self, text):
         self.until(lambda: text in self.screen, f"{text!r} on the screen")
@@ -134,7 +127,7 @@ class Neovim:
         self.shows("<CR> send")
 
     def review(self):
-        self.until(lambda: self.lines("margent://") is not None, "a proposal")
+        self.says("[f] Deny")
         self.command("Margent review")
 
     def answer(self, key):

@@ -52,7 +52,8 @@ def test_the_mirror_equals_the_buffer_after_random_edits(start, project, model, 
         model.script([call("read_file", path="a.txt"), call("write_file", path="a.txt", content="other\n")])
         nvim.ask()
         nvim.says("[f] Deny")
-        assert nvim.lua(MIRROR) == nvim.lua(TEXT).replace("\r\n", "\n"), done
+        stored = nvim.lua(TEXT).replace("\n", "\r\n" if nvim.eval("&fileformat") == "dos" else "\n")
+        assert nvim.lua(MIRROR) == stored.replace("\r\n", "\n"), done
         nvim.command("Margent cancel")
         nvim.finishes("Cancelled.", turn)
 

@@ -64,7 +64,7 @@ def test_the_server_is_found_on_the_path(installed):
 
 def test_start_up_loads_no_module_and_maps_no_key(nvim):
     assert not [name for name in nvim.lua("return vim.tbl_keys(package.loaded)") if "margent" in name]
-    maps = [map["lhs"] for map in nvim.eval("maplist()") if "Margent" in map.get("rhs", "")]
+    maps = nvim.eval("maplist()->filter({_, m -> get(m, 'rhs', '') =~ 'Margent'})->map({_, m -> m.lhs})")
     assert maps and all(lhs.startswith("<Plug>") for lhs in maps)
 
 

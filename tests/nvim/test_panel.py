@@ -14,7 +14,9 @@ def test_toggling_restores_the_layout_and_keeps_the_draft(nvim):
     nvim.until(lambda: nvim.layout == layout)
 
 
-@pytest.mark.parametrize("upset", ["<C-w>o", "<C-w>k<C-w>o", "<C-w>k:bwipeout<CR>", ":%bdelete<CR>", "q:"])
+@pytest.mark.parametrize(
+    "upset", ["<C-w>o", "<C-w>k<C-w>o", "<C-w>k:bwipeout<CR>", ":%bdelete<CR>", ":<C-f>"]
+)
 def test_the_chat_survives_its_windows_and_buffers(nvim, project, model, upset):
     hold = Hold()
     model.script(["Before", hold, " after", call("write_file", path="a.txt", content="new\n")])
@@ -24,8 +26,10 @@ def test_the_chat_survives_its_windows_and_buffers(nvim, project, model, upset):
     nvim.keys(upset)
     hold.release()
     nvim.until(lambda: nvim.lines("margent://"))
-    nvim.keys(":q<CR>" if upset == "q:" else "")
-    nvim.review()
+    if upset == ":<C-f>":
+        assert nvim.eval("getcmdwintype()") == ":"
+        nvim.keys(":q<CR>")
+    nvim.command("Margent review")
     nvim.keys("gA")
     nvim.until(lambda: project.exists("a.txt") and nvim.eval("tabpagenr('$')") == 1)
     nvim.command("Margent ask")

@@ -106,6 +106,15 @@ def test_reasons_and_comments_reach_the_model(proposed, project, model):
     assert project.read("a.lua") == file_with(l15="fifteen", l25="twenty-five")
 
 
+def test_a_reason_given_beside_a_hunk_is_offered_again(proposed, model):
+    proposed.review()
+    proposed.keys("gggxtoo long<CR>")
+    proposed.shows("no undecided hunk")
+    proposed.keys("]cgx<CR>gR")
+    proposed.finishes()
+    assert "too long" in model.last.result
+
+
 def test_refusing_writes_nothing_that_was_accepted(proposed, project, model):
     proposed.review()
     proposed.keys("gagXwrong file<CR>")

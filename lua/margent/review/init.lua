@@ -146,7 +146,8 @@ function Review:bind(buf, side)
   local function with_reason(prompt, action)
     return function()
       local place = here()
-      vim.ui.input({ prompt = prompt }, function(reason)
+      vim.ui.input({ prompt = prompt, default = steps.unsent }, function(reason)
+        steps.unsent = nil
         if reason and not self.closed and steps.texts:is_loaded() then
           self:explain(action, place, reason)
         end

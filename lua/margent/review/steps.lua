@@ -20,6 +20,7 @@ local namespace = api.nvim_create_namespace("margent.steps")
 ---@field state margent.Change
 ---@field texts margent.Texts
 ---@field arrived_at? integer[] The cursor, if a decision just moved it to the next hunk.
+---@field unsent? string A reason that the server did not take, to offer at the next prompt.
 ---@field private id string
 ---@field private server margent.Server
 ---@field private on_change fun(done: boolean)
@@ -170,6 +171,9 @@ end
 ---@private
 ---@param err margent.RequestError
 function Steps:recover(err)
+  for _, step in ipairs(self.queue) do
+    self.unsent = step.comment or self.unsent
+  end
   self:abandon()
   ui.notify(err.message, vim.log.levels.WARN)
   if err.code then
