@@ -87,7 +87,12 @@ local function open_at_cursor(chat)
   if item.kind == "header" then
     chat:load_earlier()
   elseif item.kind == "question" then
-    chat:answer((chat.questions:find(item.data.id)))
+    local entry = chat.questions:find(item.data.id)
+    if entry and (item.chunks[line] or {}).answers then
+      chat.questions:focus(entry, api.nvim_get_current_win())
+    else
+      chat:answer(entry)
+    end
   elseif (item.kind == "tool" or item.kind == "reasoning") and (line == 1 or not location) then
     item.expanded = not item.expanded
     api.nvim_win_set_cursor(0, { item.row + item.gap + 1, 0 })
@@ -134,7 +139,7 @@ function M.transcript(chat, buf)
     chat:focus()
     vim.cmd.startinsert({ bang = true })
   end, { buffer = buf, desc = "Write a message" })
-  chat.questions:map_keys(buf)
+  chat.questions:attach(buf)
 end
 
 ---@param chat margent.Chat

@@ -1,5 +1,6 @@
 -- The open questions of a session, oldest first, and how they are answered.
 local Review = require("margent.review")
+local items = require("margent.transcript.items")
 local keys = require("margent.keys")
 
 local api = vim.api
@@ -13,6 +14,7 @@ local api = vim.api
 ---@field open margent.OpenQuestion[]
 ---@field private server margent.Server
 ---@field private transcript margent.Transcript
+---@field private focused? margent.Item The question whose keys are live.
 ---@field private came_from? integer The window to go back to after an answer.
 local Questions = {}
 Questions.__index = Questions
@@ -119,9 +121,23 @@ function Questions:answer(entry, answer)
   end
 end
 
----Takes the cursor off the answers, so that a repeated key cannot answer the next question.
+---@private
+---@param item? margent.Item
+function Questions:set_focused(item)
+  if self.focused then
+    self.focused.expanded = nil
+    self.transcript.view:invalidate(self.focused)
+  end
+  self.focused = item
+  if item then
+    item.expanded = true
+    self.transcript.view:invalidate(item)
+  end
+end
+
 ---@private
 function Questions:step_away()
+  self:set_focused(nil)
   if api.nvim_get_current_buf() == self.transcript.view.buf then
     self.transcript.view:scroll_to_end(api.nvim_get_current_win())
     if self.came_from and api.nvim_win_is_valid(self.came_from) then
@@ -131,17 +147,18 @@ function Questions:step_away()
   self.came_from = nil
 end
 
----What `key` does at the cursor. It answers only on a question's lines of answers.
+---What `key` does at the cursor. Keys such as `w` and `n` also move through the transcript, so they answer
+---only on the list of answers of a question that the user went to on purpose.
 ---@private
 ---@param key string
 ---@return function?
 function Questions:choose(key)
   local item, line = self.transcript.view:item_at(vim.fn.line(".") - 1)
-  local entry = item.kind == "question" and (item.chunks[line] or {}).answers and self:find(item.data.id)
+  local entry = item == self.focused and (item.chunks[line] or {}).answers and self:find(item.data.id)
   if not entry then
     return nil
   end
-  if key == "f" then
+  if key == items.FEEDBACK.key then
     return function()
       self:step_away()
       vim.ui.input({ prompt = "Why not? " }, function(feedback)
@@ -161,14 +178,29 @@ function Questions:choose(key)
   end
 end
 
----@param buf? integer
-function Questions:map_keys(buf)
-  buf = buf or self.transcript.view.buf
+---@param buf integer The transcript's buffer.
+function Questions:attach(buf)
+  api.nvim_create_autocmd({ "CursorMoved", "WinLeave" }, {
+    buffer = buf,
+    callback = function(event)
+      local left = event.event == "WinLeave"
+        or self.transcript.view:item_at(vim.fn.line(".") - 1) ~= self.focused
+      if left then
+        self:set_focused(nil)
+      end
+    end,
+  })
+  self:map_keys()
+end
+
+---@private
+function Questions:map_keys()
+  local buf = self.transcript.view.buf
   if not (buf and api.nvim_buf_is_loaded(buf)) then
     return
   end
   for _, entry in ipairs(self.open) do
-    for _, option in ipairs({ { key = "f" }, unpack(entry.question.options) }) do
+    for _, option in ipairs({ items.FEEDBACK, unpack(entry.question.options) }) do
       keys.map_if(buf, "n", option.key, "Answer the question under the cursor", function()
         return self:choose(option.key)
       end)
@@ -184,16 +216,18 @@ function Questions:next()
   end)
 end
 
----Puts the cursor of the transcript's window where the question's keys work.
+---Goes to a question's answers in the transcript's window, and makes their keys live.
 ---@param entry margent.OpenQuestion
 ---@param win integer
 function Questions:focus(entry, win)
   local from = api.nvim_get_current_win()
-  self.transcript.view:draw()
   local item = assert(self.transcript:get(item_id(entry.question.id)))
   vim.cmd.stopinsert()
   api.nvim_set_current_win(win)
+  self:set_focused(item)
+  self.transcript.view:draw()
   api.nvim_win_set_cursor(win, { item.row + item.height, 0 })
+  vim.cmd("normal! zb")
   self.came_from = from ~= win and from or nil
 end
 

@@ -47,6 +47,10 @@ def test_typing_and_stray_keys_answer_nothing(nvim, project, model):
     nvim.keys("ft y a n<Tab>y<CR> <Esc>")
     assert nvim.input == "draft y a n\ty\n "
     nvim.keys("<C-w>kyy<Space><CR>")
+    nvim.go_to("[y]")
+    nvim.keys("w" * 20 + "e" * 20)
+    nvim.command("Margent review")
+    nvim.says("Press one of these keys")
     nvim.go_to("  touch made")
     nvim.keys("yy")
     assert nvim.eval('@"') == "  touch made\n"
@@ -61,7 +65,7 @@ def test_a_repeated_key_does_not_answer_the_next_question(nvim, project, model):
     nvim.ask()
     nvim.says("[f] Deny")
     nvim.go_to("[y]")
-    nvim.keys("y")
+    nvim.keys("<CR>y")
     nvim.says("\n  touch other")
     nvim.keys("yy")
     nvim.answer("n")

@@ -128,7 +128,7 @@ def test_the_panel_accepts_the_draft_as_it_stands(proposed, project):
     proposed.keys("A!<Esc>:q<CR>")
     proposed.until(lambda: proposed.eval("tabpagenr('$')") == 1)
     proposed.go_to("[y]")
-    proposed.keys("y")
+    proposed.keys("<CR>y")
     proposed.finishes()
     assert project.read("a.lua") == file_with(**PROPOSED | {"l5": "five!\nfive more"})
 
@@ -176,6 +176,7 @@ def test_a_new_file(nvim, project, model, key, made):
         ("gA", False),
         ("gR", False),
         (":Margent cancel<CR>", False),
+        (":Margent<CR>:Margent cancel<CR>", False),
         (":q<CR>", True),
         ("ix<Esc>:q<CR>", True),
         ("<C-w>h:q<CR>", True),
@@ -235,8 +236,7 @@ def test_several_reviews_are_open_at_once(start, project, model):
     nvim.finishes()
     nvim.ask("/diff")
     nvim.shows("2 questions")
-    nvim.keys("<C-w>lG")
-    nvim.command("call win_gotoid(bufwinid('margent-chat://')) | call search('^? .*b.txt', 'w')")
+    nvim.go_to("b.txt: 1 hunk")
     nvim.keys("<CR>")
     assert nvim.eval("bufname()") == "margent://b.txt"
     nvim.keys("gR")

@@ -59,6 +59,18 @@ function Tab:focus(buf)
   end
 end
 
+---A panel that was opened beside the review would otherwise keep the tab page alive.
+---@private
+function Tab:close_leftover_panel()
+  local left = api.nvim_tabpage_is_valid(self.page) and api.nvim_tabpage_list_wins(self.page) or {}
+  local only_panel = vim.iter(left):all(function(win)
+    return vim.b[api.nvim_win_get_buf(win)].margent_root ~= nil
+  end)
+  for _, win in ipairs(only_panel and left or {}) do
+    pcall(api.nvim_win_close, win, true)
+  end
+end
+
 ---Closes the review's windows, and goes back if that leaves the user nowhere.
 ---@param was_current? boolean The user was in the tab page, which may be gone already.
 function Tab:close(was_current)
@@ -75,6 +87,7 @@ function Tab:close(was_current)
         api.nvim_win_set_buf(win, api.nvim_create_buf(true, false))
       end
     end
+    self:close_leftover_panel()
     if was_current and not api.nvim_tabpage_is_valid(self.page) and api.nvim_win_is_valid(self.origin) then
       api.nvim_set_current_win(self.origin)
       -- The tab line came and went, which moves the borders between windows.

@@ -11,7 +11,7 @@ local BODY = 1
 ---@field kind "header"|"user"|"reply"|"reasoning"|"tool"|"notice"|"question"|"footer"
 ---@field rank integer
 ---@field data any What `items.draw[kind]` takes. For a reply, the text that is not drawn yet.
----@field expanded? boolean
+---@field expanded? boolean A tool call or reasoning shows its detail, or a question takes keys.
 
 ---@class margent.Transcript
 ---@field view margent.TranscriptView

@@ -17,6 +17,10 @@ local TOOL_MARKS = {
 local LEVEL_GROUPS = { info = "MargentInfo", warning = "MargentWarning", error = "MargentError" }
 local DIFF_GROUPS = { ["+"] = "MargentAdded", ["-"] = "MargentRemoved", ["@"] = "MargentMuted" }
 
+---The answer that a client adds to those of every question.
+---@type margent.Answer
+M.FEEDBACK = { key = "f", label = "Deny, and say why", decision = "deny" }
+
 ---A line of an item. The keys of a question work only on a line marked `answers`.
 ---@class margent.Line
 ---@field [integer] margent.Chunk
@@ -53,14 +57,13 @@ end
 ---@param lines margent.Line[]
 ---@param diff string[]
 ---@param limit? integer
----@param more string What the key to open it does.
-local function add_diff(lines, diff, limit, more)
+local function add_diff(lines, diff, limit)
   local shown = limit and #diff > limit + 1 and limit or #diff
   for index = 1, shown do
     table.insert(lines, { { "  " }, { diff[index], DIFF_GROUPS[diff[index]:sub(1, 1)] } })
   end
   if shown < #diff then
-    add_hint(lines, "open", ("%s (%d more lines)"):format(more, #diff - shown))
+    add_hint(lines, "open", ("shows %d more lines"):format(#diff - shown))
   end
 end
 
@@ -133,7 +136,7 @@ function M.draw.tool(tool, expanded)
   local lines = add_text({}, TOOL_MARKS[tool.status], tool.summary)
   if tool.diff then
     local diff = split((tool.diff:gsub("^%-%-%- [^\n]*\n%+%+%+ [^\n]*\n", "")))
-    add_diff(lines, diff, not expanded and DIFF_LINES or nil, "shows all")
+    add_diff(lines, diff, not expanded and DIFF_LINES or nil)
   elseif expanded then
     for name, value in vim.spairs(type(tool.input) == "table" and tool.input or {}) do
       local text = type(value) == "string" and value or vim.json.encode(value)
@@ -157,6 +160,11 @@ function M.draw.notice(notice)
   return lines
 end
 
+---@return string
+local function answer_key()
+  return keys.key("answer") or ":Margent review"
+end
+
 ---@param lines margent.Line[]
 ---@param change margent.Change
 local function add_change(lines, change)
@@ -172,17 +180,19 @@ local function add_change(lines, change)
       table.insert(diff, "+" .. after[index])
     end
   end
-  add_diff(lines, diff, DIFF_LINES, "reviews")
+  add_diff(lines, diff, DIFF_LINES)
   table.insert(lines, {
-    { "  " .. ui.count(#change.hunks, "hunk") .. " left " },
+    { ("  %s: %s left "):format(vim.fn.strtrans(change.path), ui.count(#change.hunks, "hunk")) },
     { "+" .. added, "MargentAdded" },
     { " -" .. removed, "MargentRemoved" },
   })
+  table.insert(lines, { { "  " .. answer_key(), "MargentKey" }, { " reviews hunk by hunk" } })
 end
 
 ---@param question margent.Question
+---@param focused boolean? Its keys are live.
 ---@return margent.Line[]
-function M.draw.question(question)
+function M.draw.question(question, focused)
   local lines = add_text({}, { "? ", "MargentQuestion" }, question.summary, "MargentQuestion")
   if question.detail then
     add_text(lines, { "  " }, question.detail)
@@ -190,15 +200,20 @@ function M.draw.question(question)
   if question.change then
     add_change(lines, question.change)
   end
-  for _, answer in ipairs(question.options) do
-    local first = #lines + 1
-    add_text(lines, { "  [" .. answer.key .. "] ", "MargentKey" }, answer.label)
-    lines[first].answers = true
+  local first_answer = #lines + 1
+  for _, answer in ipairs(vim.list_extend({ unpack(question.options) }, { M.FEEDBACK })) do
+    add_text(lines, { "  [" .. answer.key .. "] ", focused and "MargentKey" or "MargentMuted" }, answer.label)
   end
-  table.insert(lines, { { "  [f] ", "MargentKey" }, { "Deny, and say why" }, answers = true })
-  local key = keys.key("answer") or ":Margent review"
-  local hint = question.change and " reviews hunk by hunk" or " comes here to answer"
-  table.insert(lines, { { "  " .. key, "MargentKey" }, { hint, "MargentMuted" }, answers = true })
+  if focused then
+    table.insert(lines, { { "  Press one of these keys", "MargentQuestion" } })
+  elseif question.change then
+    add_hint(lines, "open", "on this list to use its keys")
+  else
+    table.insert(lines, { { "  " .. answer_key(), "MargentKey" }, { " to answer", "MargentMuted" } })
+  end
+  for index = first_answer, #lines do
+    lines[index].answers = true
+  end
   return lines
 end
 
