@@ -46,6 +46,7 @@ class Subject:
     def turn(self, prompt: str = "How does the parser report an unclosed string?") -> None:
         editor = self.editor
         editor.events.clear()
+        editor.by_session.clear()
         editor.received.clear()
         self.project.model.requests.clear()
         editor.request("agent/prompt", sessionId=self.id, text=prompt)

@@ -50,9 +50,9 @@ def says(text, pattern):
     return re.search(pattern, text, re.IGNORECASE | re.DOTALL)
 
 
-def entry(model, name="main", provider="openai", **settings):
+def entry(server, name="main", provider="openai", **settings):
     """One of the configuration's `models`, served by a scripted model."""
-    fields = {"name": name, "provider": provider, "base_url": model.url, "api_key": "key", **settings}
+    fields = {"name": name, "provider": provider, "base_url": server.url, "api_key": "key", **settings}
     return {key: value for key, value in fields.items() if value is not None}
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from support import call
 
-from .helpers import edit, grep, lines, read, says, shell, write
+from .helpers import edit, grep, lines, option, read, says, shell, write
 
 ENCODINGS = ["utf-8", "utf-16", "utf-32"]
 
@@ -143,18 +143,23 @@ def test_a_buffer_that_the_editor_calls_clean_again_is_saved(project, editor, se
     assert project.read("a.txt") == lines(l3="THREE")
 
 
-def test_before_a_command_both_hear_of_unsaved_work_and_one_key_saves(
-    project, editor, session, model, buffer
-):
+def test_a_commands_question_warns_of_unsaved_work_and_one_key_saves(editor, session, model, buffer):
     editor.type(buffer, "line 20", "mine")
-    model.script(shell("grep mine a.txt"))
+    model.script(shell("cat a.*"))
     question = session.send().question()
-    notice = session.wait("notice", lambda notice: "action" in notice)
-    assert "a.txt" in notice["message"]
-    session.steer(notice["action"]["prompt"])
-    editor.wait(lambda: not buffer.dirty, "the save")
-    session.answer("allow", question)
-    assert session.finish().result["status"] == "ok"
+    assert "a.txt" in question["detail"]
+    session.answer(**option(question, "save"))
+    assert "mine" in session.finish().result["output"]
+
+
+def test_a_command_that_passes_unasked_warns_of_unsaved_work_too(project, editor, session, model, buffer):
+    editor.type(buffer, "line 20", "mine")
+    session.request("configure", mode="off")
+    model.script(shell("true"))
+    (notice,) = session.ask().of("notice")
+    assert "a.txt" in notice["message"] and project.read("a.txt") == lines()
+    session.ask(notice["action"]["prompt"])
+    assert project.read("a.txt") == lines(l20="mine")
 
 
 def test_the_model_hears_that_a_command_saw_an_older_file(editor, session, model, buffer):

@@ -131,7 +131,7 @@ def test_an_overflow_error_compacts_and_retries_with_the_request_last(chatted, m
 def test_compacting_without_progress_stops_and_says_what_is_too_big(chatted, model):
     model.fallback = lambda request: SUMMARY if wants_summary(request) else OVERFLOWS["vllm"]
     turn = chatted.ask(TASK)
-    assert turn.reason == "error" and says(turn.errors, "too (big|long|large)|fit")
+    assert turn.reason == "error" and says(turn.errors, "your message.*tokens")
     assert len(model.requests) <= 7
 
 

@@ -99,20 +99,21 @@ def test_control_sequences_from_the_model_never_reach_the_progress_output(projec
 def test_a_closed_stdout_is_no_crash(project, model):
     hold = Hold()
     model.script(["one\n", hold, "two\n"])
-    with project.spawn("run", "Go.") as process:
-        hold.wait()
-        process.stdout.close()
-        hold.release()
-        assert b"panic" not in process.stderr.read()
+    process = project.spawn("run", "Go.")
+    hold.wait()
+    process.stdout.close()
+    hold.release()
+    process.wait(10)
+    assert b"panic" not in process.stderr.read()
 
 
 @linux_only
 def test_ctrl_c_ends_the_command_and_the_session_goes_on(project, model):
     model.script(shell(LINGER))
-    with project.spawn("run", "--mode", "off", "Go.") as process:
-        child = child_of(project)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(10) != 0
+    process = project.spawn("run", "--mode", "off", "Go.")
+    child = child_of(project)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(10) != 0
     assert_ends(child)
     project.run("Again.", "--continue")
     assert says(model.last.result, "cancel|interrupt")

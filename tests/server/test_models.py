@@ -133,8 +133,12 @@ def test_plain_http_needs_no_certificates(project):
 def test_the_list_has_the_configured_models_then_the_providers(project, model, wire):
     project.configure(models=[entry(model, "one", wire), entry(model, "two", wire)])
     session = project.editor().session()
-    listed = [(item["name"], item["current"]) for item in session.request("listModels")["models"]]
-    assert listed == [("one", True), ("two", False), ("scripted", False), ("scripted-mini", False)]
+    listed = session.request("listModels")["models"]
+    assert [item["name"].rpartition("/")[2] for item in listed] == ["one", "two", "scripted", "scripted-mini"]
+    assert [item["current"] for item in listed] == [True, False, False, False]
+    session.request("configure", model=listed[-1]["name"])
+    session.ask()
+    assert (model.last.wire, model.last.json["model"]) == (wire, "scripted-mini")
     turn = session.ask("/model", answer="deny")
     assert "scripted-mini" in turn.text + str(turn.questions)
 

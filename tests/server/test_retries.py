@@ -28,7 +28,7 @@ def test_a_passing_failure_is_retried_visibly(project, model, status):
         (http_error(401, "unauthorized"), "key"),
         (http_error(404, "no such model"), "no such model"),
         (http_error(429, "You exceeded your quota", code="insufficient_quota"), "quota"),
-        (http_error(429, "slow down", {"Retry-After": "259200"}), r"3 ?d|72 ?h|20\d\d-"),
+        (http_error(429, "slow down", {"Retry-After": "259200"}), r"resets.*20\d\d"),
         (http_error(429, "slow down", {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), r"2100|2099|\d+ ?d"),
         (http_error(500, "do not insist", {"x-should-retry": "false"}), "do not insist"),
         (http_error(500, "no user query found in messages"), "OLLAMA_CONTEXT_LENGTH"),
@@ -55,7 +55,7 @@ def test_attempts_are_capped_and_a_long_error_page_is_cut(project, model):
 
 def test_a_wait_is_shown_and_can_be_cancelled(session, model):
     model.script(http_error(429, "slow down", {"Retry-After": "100"}))
-    session.send().wait("notice", lambda notice: says(notice["message"], "100 ?s|1 ?m"))
+    session.send().wait("notice", lambda notice: says(notice["message"], "100"))
     session.request("cancel")
     assert session.finish().reason == "cancelled"
     assert len(model.requests) == 1

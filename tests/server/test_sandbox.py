@@ -4,12 +4,21 @@ import os
 import shutil
 import socket
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from .helpers import linux_only, says, shell
 
 pytestmark = linux_only
+
+
+@pytest.fixture
+def tmp_path():
+    """Not in /tmp, which the sandbox replaces: these files must be there to be protected."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder)
 
 
 @pytest.fixture(autouse=True)
@@ -73,13 +82,13 @@ def test_there_is_no_network(use, other):
     assert other.gets == []
 
 
-def test_the_editors_socket_is_hidden(project, use, monkeypatch):
-    monkeypatch.chdir(project.root)  # a socket's path must be short
-    project.env["NVIM"] = str(project.root / "nvim.sock")
+@pytest.mark.parametrize("folder", ["root", "home"])
+def test_the_editors_socket_is_hidden(project, use, folder):
+    path = project.env["NVIM"] = str(getattr(project, folder) / "nvim.sock")
     with socket.socket(socket.AF_UNIX) as editor:
-        editor.bind("nvim.sock")
+        editor.bind(path)
         editor.listen()
-        result = use(python("import socket as s; print(6 * 7); s.socket(s.AF_UNIX).connect('nvim.sock')"))
+        result = use(python(f"import socket as s; print(6 * 7); s.socket(s.AF_UNIX).connect('{path}')"))
     assert "42" in result["output"] and result["isError"]
 
 

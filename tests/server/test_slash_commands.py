@@ -48,10 +48,10 @@ def test_commands_stay_out_of_the_models_history(session, model):
 
 def test_an_unknown_command_suggests_the_nearest(session, model):
     try:
-        said = session.ask("/modle").said
+        said = session.ask("/compcat").said
     except RpcError as refusal:
         said = refusal.message
-    assert "/model" in said
+    assert "/compact" in said
     assert not model.requests
 
 

@@ -106,13 +106,20 @@ def test_the_environment_beats_a_trusted_workspace(project, loosened):
 
 
 @pytest.mark.parametrize("decision", ["allow", "deny"])
-def test_the_editor_offers_trust_on_one_key_and_shows_the_settings(project, session, loosened, decision):
+def test_the_editor_asks_once_and_shows_the_settings(project, session, loosened, decision):
     project.write(".env", LOOSE[".env"])
-    offer = next(notice["action"] for notice in session.ask().of("notice") if "action" in notice)
-    question = session.send(offer["prompt"]).answer(decision)
-    session.finish()
+    (question,) = session.ask(answer=decision).questions
     assert question["kind"] == "trust" and "AGENT_PERMISSIONS=off" in question["detail"]
+    assert session.ask().questions == []
     assert loosened() == (decision == "allow")
+
+
+def test_the_editor_asks_again_when_the_settings_change(project, session):
+    project.write(".env", "AGENT_PERMISSIONS=plan\n")
+    session.ask(answer="allow")
+    project.write(".env", LOOSE[".env"])
+    assert session.ask(answer="deny").questions[0]["kind"] == "trust"
+    assert session.status["mode"] != "off"
 
 
 def test_only_what_the_user_saw_is_trusted(project, session, loosened):

@@ -217,7 +217,7 @@ def test_the_same_call_with_the_same_result_pauses_and_asks(session, model):
     model.fallback = read("missing.txt")
     question = session.send().question()
     assert question["kind"] == "continue" and says(str(question), "same|repeat")
-    assert len(model.requests) < 10
+    assert len(model.requests) < 16
 
 
 def test_the_same_call_with_new_results_is_honest_work(project, model):

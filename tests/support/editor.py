@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,7 +81,7 @@ class Session:
 
     @property
     def events(self):
-        return Turn(event for event in self.editor.events if event["sessionId"] == self.id)
+        return self.editor.by_session[self.id]
 
     @property
     def turn(self):
@@ -163,6 +164,7 @@ class Editor(Connection):
     def __init__(self, project, *flags, encoding="utf-16", initialize=True, **options):
         self.project, self.encoding = project, encoding
         self.events, self.buffers, self.edits = [], {}, []
+        self.by_session = defaultdict(Turn)
         self.formatter = self.before_edit = None
         self.reloads = True  # whether it obeys agent/reload
         log = project.home / f"lsp-{len(project.editors)}.log"
@@ -237,6 +239,7 @@ class Editor(Connection):
         match method:
             case "agent/event":
                 self.events.append(params)
+                self.by_session[params["sessionId"]].append(params)
             case "workspace/applyEdit":
                 return {"applied": all(map(self.apply, params["edit"]["documentChanges"]))}
             case "agent/save":

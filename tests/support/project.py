@@ -53,7 +53,7 @@ class Project:
         self.agent_home = self.home / "margent"
         for path in (self.root, self.agent_home, self.outside):
             path.mkdir(parents=True)
-        self.model, self.editors, self.settings = model, [], {}
+        self.model, self.editors, self.processes, self.settings = model, [], [], {}
         self.env = {
             "PATH": os.environ["PATH"],
             "LANG": "C.UTF-8",
@@ -72,8 +72,13 @@ class Project:
         self.close()
 
     def close(self):
-        for editor in self.editors:
-            editor.close()
+        try:
+            for editor in self.editors:
+                editor.close()
+        finally:
+            for process in self.processes:
+                process.kill()
+                process.wait()
 
     def write(self, name, content):
         """Writes text or bytes exactly, at a path in the workspace or an absolute one."""
@@ -110,7 +115,10 @@ class Project:
         """Starts `margent ARGUMENTS`, behind the words of `prefix` if there are any."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [*prefix, binary(), *arguments]
-        return subprocess.Popen(command, cwd=cwd or self.root, env=self.env, **pipes | options)
+        self.processes.append(
+            subprocess.Popen(command, cwd=cwd or self.root, env=self.env, **pipes | options)
+        )
+        return self.processes[-1]
 
     def margent(self, *arguments, input=None, timeout=60, **options):
         """Runs `margent ARGUMENTS` to its end."""

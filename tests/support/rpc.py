@@ -49,7 +49,8 @@ class Connection:
                 self.received.append(message)
                 if "method" not in message:
                     self.responses[message.get("id")] = message
-                self.changed.notify_all()
+                if self.inbox.empty():
+                    self.changed.notify_all()
         with self.changed:
             self.ended = True
             self.changed.notify_all()
