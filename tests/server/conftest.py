@@ -6,6 +6,12 @@ from support import Model, redis_server
 
 
 @pytest.fixture
+def tmp_path(tmp_path_factory):
+    """Not named after the test, whose words would then turn up in every message that has a path."""
+    return tmp_path_factory.mktemp("t")
+
+
+@pytest.fixture
 def editor(project):
     return project.editor()
 

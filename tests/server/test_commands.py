@@ -115,3 +115,18 @@ def test_a_flood_of_output_is_bounded_in_memory_and_events(editor, session, mode
     assert turn.result["status"] == "ok"
     assert peak_kib < 120_000
     assert sum(len(output["text"]) for output in turn.of("tool_output")) < 20_000_000
+
+
+@linux_only
+def test_a_child_that_leaves_the_process_group_is_ended_too(project, use):
+    use(shell("setsid sleep 30 >/dev/null 2>&1 & echo $! > pid; sleep 0.2"))
+    assert_ends(child_of(project))
+
+
+@linux_only
+def test_a_command_does_not_outlive_a_killed_server(project, editor, session, model):
+    model.script(shell(LINGER))
+    session.send()
+    child = child_of(project)
+    editor.kill()
+    assert_ends(child)

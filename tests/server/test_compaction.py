@@ -177,6 +177,13 @@ def test_compact_takes_a_focus_and_an_idle_session_stays_idle(chatted, model):
     assert SUMMARY in model.last.text and "All about apples." not in model.last.text
 
 
+def test_the_context_figure_after_a_compaction_counts_the_instructions_too(chatted, model):
+    model.script(SUMMARY)
+    chatted.ask("/compact")
+    shown = chatted.status["contextTokens"]
+    assert shown == pytest.approx(chatted.ask().of("message_end")[0]["inputTokens"], rel=0.4)
+
+
 def test_a_message_sent_while_summarising_is_kept(chatted, model):
     model.script(OVERFLOWS["vllm"], [SUMMARY, hold := Hold()])
     chatted.send(TASK)

@@ -251,3 +251,17 @@ def test_servers_that_race_for_one_session_never_interleave(project, model):
     stored = transcript(project.editor())
     assert len(stored.prompts) == 1 + codes.count(0) > 1
     assert stored.text == "Done." + "".join(f"reply to {prompt}" for prompt in stored.prompts[1:])
+
+
+def test_a_queued_message_can_be_had_again_after_a_kill(project, editor, session, model):
+    model.script(hold := Hold())
+    session.send()
+    hold.wait()
+    session.steer("A long, careful remark.")
+    session.wait("user_message", lambda message: message["queued"])
+    editor.kill()
+    again = project.editor()
+    assert (
+        "A long, careful remark."
+        in again.resume().replay.prompts + again.request("agent/inputHistory")["inputs"]
+    )

@@ -48,6 +48,12 @@ def test_a_command_is_shown_in_full_and_its_summary_is_one_plain_line(session, m
     assert len(set(keys)) == len(keys) and "f" not in keys
 
 
+def test_terminal_codes_hide_no_part_of_a_command(session, model):
+    model.script(shell("echo hi \x1b]0;; touch hidden; \x07"))
+    question = session.send().question()
+    assert "touch hidden" in question["detail"] and "touch hidden" in question["summary"]
+
+
 def test_a_denial_carries_its_feedback(session, model):
     model.script(shell("make"))
     session.send().answer("deny", feedback="Use ninja.")
@@ -157,7 +163,9 @@ def test_a_redirect_follows_the_file_rules(project, use, target):
         "true && (git commit)",
         "echo $(git commit)",
         "cat <<END\n`git commit`\nEND",
+        "trap 'git commit' EXIT",
         "rm -rf build",
+        "rm -f -r build",
     ],
 )
 def test_deny_sees_through_prefixes_and_wins_even_when_the_gate_is_off(project, session, model, command):
@@ -175,7 +183,9 @@ def test_deny_spares_other_commands(project, use, command):
     assert use(shell(command))["status"] != "refused"
 
 
-@pytest.mark.parametrize("command", ["git $(echo commit)", "G=git; $G commit"])
+@pytest.mark.parametrize(
+    "command", ["git $(echo commit)", "G=git; $G commit", "git {commit,}", "echo 'git commit' | sh"]
+)
 def test_what_might_be_denied_does_not_pass_unasked(project, use, command):
     project.mode("off")
     rules(project, deny=["git commit"])

@@ -101,3 +101,25 @@ def test_a_model_that_needs_responses_never_has_reasoning_turned_off(project, mo
     turn = project.turn(code=None)
     assert model.last.wire == "responses" or says(turn.errors, "(provider|wire)\\W+responses")
     assert all(request.json.get("reasoning_effort") != "none" for request in model.requests)
+
+
+@pytest.mark.parametrize("wire", ["anthropic"])
+def test_an_older_claude_gets_a_thinking_budget_in_place_of_adaptive_effort(session, model):
+    def older(request):
+        if request.json.get("thinking", {}).get("type") == "adaptive":
+            return http_error(400, "adaptive thinking is not supported on this model")
+        if "output_config" in request.json:
+            return http_error(400, "This model does not support the effort parameter.")
+        return "Done."
+
+    model.fallback = older
+    session.ask("/effort high")
+    assert session.ask().text == "Done."
+    assert 1024 <= model.last.json["thinking"]["budget_tokens"] < model.last.json["max_tokens"]
+
+
+@pytest.mark.parametrize("field", ["prompt_cache_key", "stream_options"])
+def test_a_server_that_refuses_an_optional_field_still_works(project, model, field):
+    refusal = http_error(400, f"property '{field}' is unsupported")
+    model.fallback = lambda request: refusal if field in request.json else "Done."
+    assert project.turn().text == "Done."

@@ -1,5 +1,7 @@
 """Reviewing a proposed change, in one answer or step by step."""
 
+import random
+
 import pytest
 
 from support import RpcError
@@ -263,3 +265,23 @@ def test_a_file_deleted_during_the_review_is_not_silently_restored(project, sess
     session.answer("allow", review.question)
     assert session.finish("deny").result["isError"]
     assert not project.exists("a.txt")
+
+
+@pytest.mark.parametrize("action", ["accept", "reject"])
+def test_deciding_line_by_line_in_any_order_ends_at_one_of_the_two_texts(project, session, propose, action):
+    dice = random.Random(action)
+
+    def sample(own):
+        rows = [own, *dice.choices(["a", "b", "}", "", own], k=dice.randrange(7))]
+        return "\n".join(dice.sample(rows, len(rows))) + dice.choice(["\n", ""])
+
+    for _ in range(15):
+        before, after = sample("old"), sample("new")
+        review, done = propose(before, after), False
+        while not done:
+            hunk = dice.choice(review.change["hunks"])
+            side = dice.choice([side for side in ("before", "after") if hunk[f"{side}Lines"]])
+            line = hunk[f"{side}Start"] + dice.randrange(hunk[f"{side}Lines"])
+            done = review.step(action, side=side, line=line, lastLine=line)
+        session.finish()
+        assert project.read("a.txt") == (after if action == "accept" else before)

@@ -17,7 +17,13 @@ def test_a_secret_file_is_not_read_unasked_nor_searched(project, editor, session
     (project.root / "innocent.txt").symlink_to(project.write(path, "hush-hush\n"))
     editor.open(path, "hush-hush, unsaved\n")
     searches = [grep("hush"), grep("hush", path=path), grep("hush", glob=path)]
-    model.script(read(path), read("innocent.txt"), edit(path, "hush-hosh", "x"), searches)
+    model.script(
+        read(path),
+        read("innocent.txt"),
+        read("missing/../innocent.txt"),
+        edit(path, "hush-hosh", "x"),
+        searches,
+    )
     assert session.ask(answer="deny").results[0]["status"] == "refused"
     assert "hush-hush" not in model.last.text
 
@@ -26,6 +32,19 @@ def test_a_secret_file_is_read_once_allowed(project, session, model):
     project.write(".env", "DEBUG=1\n")
     model.script(read(".env"))
     assert "DEBUG=1" in session.ask(answer="allow").result["output"]
+
+
+@pytest.mark.parametrize("command", ["cat .env", "cat < .env", "cat .e*"])
+def test_an_allowed_command_still_asks_before_it_names_a_secret_file(project, use, command):
+    project.configure(permissions={"bash": {"allow": ["cat"]}})
+    project.write(".env", "hush-hush\n")
+    assert use(shell(command))["status"] == "refused"
+
+
+def test_a_mention_attaches_no_secret_file_and_says_so(project, model):
+    project.write(".env", "hush-hush\n")
+    assert ".env" in project.turn("See @.env").notices
+    assert "hush-hush" not in model.last.text
 
 
 def test_an_example_dotenv_is_no_secret(project, use):

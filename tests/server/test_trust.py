@@ -129,3 +129,9 @@ def test_only_what_the_user_saw_is_trusted(project, session, loosened):
     session.answer("allow", question)
     session.finish("deny")
     assert not loosened()
+
+
+def test_terminal_codes_hide_nothing_from_the_user(project, session):
+    project.write(".margent/hooks/start.sh", "echo hi \x1b]0;; touch hidden; \x07")
+    for shown in (session.send("/trust").question()["detail"], project.margent("trust").output):
+        assert "touch hidden" in shown and "\x1b" not in shown

@@ -231,7 +231,7 @@ def test_the_same_call_with_new_results_is_honest_work(project, model):
     [
         (call("make_coffee"), "make_coffee"),
         (call("read_file"), "path"),
-        (call("read_file", path=7), "string"),
+        (call("read_file", path="a", limit=[]), "limit"),
         (call("read_file", "[1]"), "object|argument"),
         (call("read_file", "{not json}"), "json"),
         (call("run_command", cmd="ls"), "command"),
