@@ -1,19 +1,21 @@
 //! `margent run`: one turn, with the reply on stdout and progress on stderr.
 
-use std::io::{IsTerminal, Write, stderr, stdout};
+use std::io::{IsTerminal, Read, Write, stderr, stdin, stdout};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::FutureExt;
 use margent_agent::config::Flags;
 use margent_protocol::*;
+use margent_workspace::encoding::Decoded;
 use margent_workspace::output::printable;
 
 use crate::Misconfigured;
 use crate::args::Run;
 
-const NOBODY: &str =
-    "This is a headless run, so nobody can be asked. AGENT_PERMISSIONS or --mode says what passes unasked.";
+const MAX_PIPED_BYTES: u64 = 4 << 20;
+const NOBODY: &str = "This is a headless run, so nobody can be asked. ";
 
 pub async fn run(run: Run, flags: Flags) -> Result<ExitCode> {
     let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
@@ -33,9 +35,10 @@ pub async fn run(run: Run, flags: Flags) -> Result<ExitCode> {
         service.check_settings(true).await.map_err(Misconfigured)?;
     }
     let session = SessionRef { session_id: opened.session_id };
+    let attachments = piped_input().await.map_err(Misconfigured)?;
     let mut stop = std::pin::pin!(crate::stop_signal().fuse());
     service
-        .prompt(PromptParams { session_id: session.session_id.clone(), text: run.prompt, attachments: None })
+        .prompt(PromptParams { session_id: session.session_id.clone(), text: run.prompt, attachments })
         .await
         .map_err(Misconfigured)?;
     let mut printer = Printer {
@@ -87,6 +90,30 @@ pub async fn run(run: Run, flags: Flags) -> Result<ExitCode> {
     }
 }
 
+async fn piped_input() -> Result<Option<Vec<Attachment>>> {
+    if stdin().is_terminal() {
+        return Ok(None);
+    }
+    let mut reading = tokio::task::spawn_blocking(|| {
+        let mut bytes = Vec::new();
+        stdin().take(MAX_PIPED_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
+    });
+    let bytes = match tokio::time::timeout(Duration::from_secs(2), &mut reading).await {
+        Ok(read) => read??,
+        Err(_) => {
+            eprintln!("Waiting for standard input to end. To send none, add </dev/null.");
+            reading.await??
+        }
+    };
+    anyhow::ensure!(
+        bytes.len() as u64 <= MAX_PIPED_BYTES,
+        "The piped input is over the limit of {} MiB.",
+        MAX_PIPED_BYTES >> 20
+    );
+    let text = Decoded::new(bytes).context("The piped input is binary, not text.")?.raw;
+    Ok((!text.trim().is_empty()).then(|| vec![Attachment { text: Some(text), ..Attachment::default() }]))
+}
+
 struct Printer {
     jsonl: bool,
     /// A terminal gets text as it comes. A pipe gets it once no retry can take it back.
@@ -121,14 +148,16 @@ impl Printer {
             }
             Event::Final(Final { reason: FinalReason::Cancelled }) => Some("Cancelled.".into()),
             Event::Final(_) => None,
-            Event::ToolResult(result) if result.name == "run_command" => {
+            Event::ToolResult(result)
+                if result.name == "run_command" && result.status != ToolStatus::Refused =>
+            {
                 Some(format!("• {}\n{}", result.summary, result.output))
             }
             Event::ToolResult(result) => {
                 Some(format!("• {}\n{}", result.summary, result.diff.as_deref().unwrap_or_default()))
             }
             Event::ConfirmRequest(question) => {
-                Some(format!("Denied, as nobody can be asked: {}", question.summary))
+                Some(format!("Denied, as nobody can be asked (see --mode): {}", question.summary))
             }
             Event::Notice(Notice { message, .. }) => Some(message.clone()),
             Event::Error(Failure { message }) => Some(format!("margent: {message}")),

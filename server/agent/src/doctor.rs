@@ -100,7 +100,10 @@ fn describe_model(entry: &ModelEntry) -> Result<String> {
 fn describe_key(entry: &ModelEntry) -> Result<String> {
     Ok(match entry.key_source() {
         KeySource::None => "none is sent".into(),
-        KeySource::Literal(_) => "from AGENT_API_KEY or api_key".into(),
+        KeySource::Literal(key) if std::env::var("AGENT_API_KEY").is_ok_and(|set| set.trim() == key) => {
+            "from AGENT_API_KEY".into()
+        }
+        KeySource::Literal(_) => "from a settings file".into(),
         KeySource::Command(_) => "from api_key_command".into(),
         KeySource::Variable(name) => host::key_in(&name, entry).map(|_| format!("from {name}"))?,
     })

@@ -39,7 +39,12 @@ fn one_line(text: &str, limit: usize) -> String {
 
 /// The candidate that `typo` most likely means.
 fn nearest<'a>(typo: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(typo, candidate), candidate));
+    let scored = candidates.into_iter().map(|candidate| {
+        (
+            strsim::jaro_winkler(typo, candidate) + strsim::normalized_damerau_levenshtein(typo, candidate),
+            candidate,
+        )
+    });
     scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
 }
 

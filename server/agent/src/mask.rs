@@ -3,24 +3,28 @@
 use std::borrow::Cow;
 use std::ffi::OsString;
 
+use margent_workspace::anchor::hash;
 use parking_lot::RwLock;
 
-pub const MASK: &str = "[key hidden by Margent]";
+/// How every mask ends.
+pub const MASK: &str = " hidden by Margent]";
 /// A shorter key would match ordinary text.
 const SHORTEST_KEY: usize = 16;
 
+/// Each key with its mask, longest first. The mask tells keys apart, so an undo can put one back.
 #[derive(Default)]
-pub struct Mask(RwLock<Vec<String>>);
+pub struct Mask(RwLock<Vec<(String, String)>>);
 
 impl Mask {
     pub fn learn(&self, key: &str) {
-        let (key, mut keys) = (key.trim(), self.0.write());
-        if key.chars().count() >= SHORTEST_KEY && !keys.iter().any(|known| known == key) {
-            let in_json = serde_json::Value::from(key).to_string();
-            keys.extend([key, &in_json[1..in_json.len() - 1]].map(str::to_owned));
-            keys.sort_by_key(|key| std::cmp::Reverse(key.len()));
-            keys.dedup();
+        let in_json = serde_json::Value::from(key.trim()).to_string();
+        let mut keys = self.0.write();
+        for key in [key.trim(), &in_json[1..in_json.len() - 1]] {
+            if key.chars().count() >= SHORTEST_KEY && !keys.iter().any(|(known, _)| known == key) {
+                keys.push((key.to_owned(), format!("[key {:04x}{MASK}", hash(key) as u16)));
+            }
         }
+        keys.sort_by_key(|(key, _)| std::cmp::Reverse(key.len()));
     }
 
     /// Works on plain text and on JSON.
@@ -28,8 +32,25 @@ impl Mask {
         let keys = self.0.read();
         keys.iter().fold(
             text.into(),
-            |text, key| if text.contains(key) { text.replace(key, MASK).into() } else { text },
+            |text, (key, mask)| if text.contains(key) { text.replace(key, mask).into() } else { text },
         )
+    }
+
+    pub fn reveal(&self, text: String) -> String {
+        self.0.read().iter().fold(text, |text, (key, mask)| text.replace(mask, key))
+    }
+
+    /// Hides keys in a stream. An end that may be the start of one waits in `held` for the rest.
+    pub fn hide_next(&self, held: &mut String, more: &str) -> String {
+        let mut text = self.hide(&(std::mem::take(held) + more)).into_owned();
+        let keys = self.0.read();
+        let earliest =
+            text.ceil_char_boundary(text.len().saturating_sub(keys.first().map_or(0, |(key, _)| key.len())));
+        let mut starts = text[earliest..].char_indices().map(|(at, _)| earliest + at);
+        if let Some(start) = starts.find(|&at| keys.iter().any(|(key, _)| key.starts_with(&text[at..]))) {
+            *held = text.split_off(start);
+        }
+        text
     }
 
     /// The environment variables that hold a key, under any name.

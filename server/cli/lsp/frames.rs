@@ -43,6 +43,8 @@ fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Value>>> {
     let mut body = Vec::new();
     match length {
         Some(length @ ..=MAX_BODY_BYTES) => _ = input.take(length).read_to_end(&mut body)?,
+        // A length that no editor would send is more likely a mistake than a body to skip.
+        Some(length) if length < 1 << 30 => _ = io::copy(&mut input.take(length), &mut io::sink())?,
         _ => {}
     }
     Ok(Some(parse(length, &body)))

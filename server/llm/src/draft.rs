@@ -37,6 +37,7 @@ pub enum Delta<'a> {
         attempts: usize,
         wait: Duration,
     },
+    Warning(&'a str),
 }
 
 /// The caller owns the draft, so what has arrived survives a cancel.

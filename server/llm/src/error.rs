@@ -83,6 +83,9 @@ impl Error {
                 Kind::Fatal,
                 " The server dropped the start of the prompt: raise its window (OLLAMA_CONTEXT_LENGTH).",
             ),
+            Some(400 | 404) if names(&["v1/responses"]) => {
+                (Kind::Fatal, " Set this model's provider to `responses`.")
+            }
             Some(401 | 403) => (Kind::Fatal, " Check the API key; `margent doctor` says which one is used."),
             Some(404) => {
                 (Kind::Fatal, " Check the model's name and base URL; /model lists the provider's models.")

@@ -16,6 +16,7 @@ use crate::{Draft, Error, Kind, Provider, Request, http};
 
 #[derive(Clone, PartialEq)]
 pub struct Endpoint {
+    pub provider: String,
     pub base_url: Url,
     /// `None` takes the first model that the server lists.
     pub model: Option<String>,
@@ -141,7 +142,7 @@ impl Provider for Remote {
         let (endpoint, model) = (&self.endpoint, self.model().await?);
         let format = wire::format(endpoint.quirks.wire);
         let host = endpoint.base_url.host_str().unwrap_or_default();
-        draft.reply.origin = format!("{host} {} {model}", format.path());
+        draft.reply.origin = format!("{} {host} {} {model}", endpoint.provider, format.path());
         let mut quirks = self.quirks.lock().expect("no holder panics").clone();
         let response = loop {
             let mut body = format.encode(&Context {
@@ -167,6 +168,10 @@ impl Provider for Remote {
                 sent => break sent?,
             }
         };
+        // One broken image must not cost other sessions theirs, so that lesson is not kept.
+        if quirks.refused.extract_if(.., |lesson| *lesson == "images").count() > 0 {
+            (draft.watcher)(crate::Delta::Warning("The provider refused an image, so the model gets none."));
+        }
         *self.quirks.lock().expect("no holder panics") = quirks;
         wire::read(response.bytes_stream(), format.decoder(), seconds(endpoint.network.stall_seconds), draft)
             .await

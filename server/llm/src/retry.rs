@@ -29,7 +29,11 @@ pub async fn complete(
         let wait = match (asked, backoff.next()) {
             (Some(wait), _) if wait > LONGEST_WAIT => {
                 let reset = httpdate::fmt_http_date(std::time::SystemTime::now() + wait);
-                return give_up(format!("The limit resets at {reset}. Wait, or switch with /model."));
+                return give_up(format!(
+                    "The limit resets in {} h {} min, at {reset}. Wait, or switch with /model.",
+                    wait.as_secs() / 3600,
+                    wait.as_secs() / 60 % 60
+                ));
             }
             (_, None) => {
                 return give_up(format!("Gave up after attempt {attempt}; send a message to go on."));

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use similar::{Algorithm, DiffTag, TextDiff, TextMerge};
+use similar::{Algorithm, DiffTag, TextDiff};
 
 /// Lines `old` of one text became lines `new` of another.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,39 +45,68 @@ pub fn unchanged(hunks: &[Hunk], old_lines: usize) -> Vec<Hunk> {
 
 /// `old` with the `chosen` hunks, in order, taken from `new`.
 pub fn apply<'a>(old: &str, new: &str, chosen: impl IntoIterator<Item = &'a Hunk>) -> String {
-    let (old_lines, new_lines) = (lines(old), lines(new));
-    let mut text = String::with_capacity(old.len());
-    let mut at = 0;
-    for hunk in chosen {
-        text.extend(old_lines[at..hunk.old.start].iter().chain(&new_lines[hunk.new.clone()]).copied());
-        at = hunk.old.end;
+    let new = lines(new);
+    splice(old, chosen.into_iter().map(|hunk| (hunk.old.clone(), &new[hunk.new.clone()])))
+}
+
+/// Some lines of a text, and what replaces them.
+type Replacement<'a> = (Range<usize>, &'a [&'a str]);
+
+fn splice<'a>(base: &str, replacements: impl Iterator<Item = Replacement<'a>>) -> String {
+    let (base_lines, mut text, mut at) = (lines(base), String::with_capacity(base.len()), 0);
+    let mut add = |lines: &[&str]| {
+        // A line that had no newline because it was last must not be glued to the next.
+        if !lines.is_empty() && !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        text.extend(lines.iter().copied());
+    };
+    for (range, lines) in replacements {
+        add(&base_lines[at..range.start]);
+        add(lines);
+        at = range.end;
     }
-    text.extend(old_lines[at..].iter().copied());
+    add(&base_lines[at..]);
     text
 }
 
 /// Both sets of changes to `base`, or `None` where they collide.
 pub fn merge(base: &str, ours: &str, theirs: &str) -> Option<String> {
-    if base == ours || base == theirs {
-        return Some(if base == ours { theirs } else { ours }.to_owned());
-    }
-    let merge = TextMerge::from_lines(base, ours, theirs);
-    (!merge.is_conflicted()).then(|| merge.to_string())
+    let (text, collided) = combine(base, ours, theirs);
+    (!collided).then_some(text)
 }
 
 /// Both sets of changes to `base`, with `ours` wherever they collide.
 pub fn merge_favouring_ours(base: &str, ours: &str, theirs: &str) -> String {
-    let merge = TextMerge::from_lines(base, ours, theirs);
-    let mut text = String::new();
-    for region in merge.regions() {
-        match region.resolution() {
-            similar::MergeResolution::Theirs => {
-                text.extend(region.theirs_range().flat_map(|n| merge.theirs_line(n)))
-            }
-            _ => text.extend(region.ours_range().flat_map(|n| merge.ours_line(n))),
+    combine(base, ours, theirs).0
+}
+
+/// Unlike diff3, this lets changes to neighbouring lines through: people type right beside a hunk.
+fn combine(base: &str, ours: &str, theirs: &str) -> (String, bool) {
+    if base == ours || base == theirs {
+        return (if base == ours { theirs } else { ours }.to_owned(), false);
+    }
+    let (our_lines, their_lines) = (lines(ours), lines(theirs));
+    let mut all: Vec<Replacement> =
+        hunks(base, ours).into_iter().map(|hunk| (hunk.old, &our_lines[hunk.new])).collect();
+    let (our_count, mut collided) = (all.len(), false);
+    for Hunk { old, new } in hunks(base, theirs) {
+        let lines = &their_lines[new];
+        let near = all[..our_count].partition_point(|(range, _)| range.end < old.start);
+        let collides = |(range, our_lines): &&Replacement| {
+            // Two insertions in one place have no order, and a line that both add would be doubled.
+            let shared = |line: &&str| line.contains(char::is_alphanumeric) && our_lines.contains(line);
+            *range == old
+                || range.start < old.end && old.start < range.end
+                || lines.first().into_iter().chain(lines.last()).any(shared)
+        };
+        match all[near..our_count].iter().take_while(|(range, _)| range.start <= old.end).find(collides) {
+            Some(ours) => collided |= *ours != (old, lines),
+            None => all.push((old, lines)),
         }
     }
-    text
+    all.sort_by_key(|(range, _)| (range.start, range.end));
+    (splice(base, all.into_iter()), collided)
 }
 
 pub fn unified(old: &str, new: &str, context: usize) -> String {
@@ -124,6 +153,15 @@ pub(crate) mod tests {
             prop_assert_eq!(apply(&old, &new, &hunks), new.clone());
             for same in unchanged(&hunks, lines(&old).len()) {
                 prop_assert_eq!(&lines(&old)[same.old], &lines(&new)[same.new]);
+            }
+        }
+
+        #[test]
+        fn a_merge_keeps_each_line_that_either_side_added(base in text(), ours in text(), theirs in text()) {
+            prop_assert_eq!(merge(&base, &ours, &ours), Some(ours.clone()));
+            if let Some(merged) = merge(&base, &ours, &theirs) {
+                let has = |text: &str, line: &str| text.lines().any(|other| other == line);
+                prop_assert!(ours.lines().chain(theirs.lines()).all(|line| has(&base, line) || has(&merged, line)));
             }
         }
 

@@ -1,5 +1,6 @@
 //! The model's edits: all matched against one text, and applied together or not at all.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -156,10 +157,10 @@ impl Target<'_> {
     fn nearest(&self, old: &str) -> Vec<Range<usize>> {
         let (offset, wanted) =
             old.lines().map(str::trim).enumerate().max_by_key(|(_, line)| line.len()).unwrap_or_default();
+        let pairs: HashSet<_> = wanted.as_bytes().array_windows::<2>().collect();
         let likeness = |line: &str| {
-            let same = |(a, b): &(u8, u8)| a == b;
-            line.bytes().zip(wanted.bytes()).take_while(same).count()
-                + line.bytes().rev().zip(wanted.bytes().rev()).take_while(same).count()
+            let shared = line.as_bytes().array_windows().filter(|pair| pairs.contains(pair)).count();
+            shared * 1000 / (line.len() + wanted.len() + 1)
         };
         let best =
             self.text.lines().map(|line| likeness(line.trim())).enumerate().max_by_key(|(_, score)| *score);

@@ -40,11 +40,11 @@ impl Decoded {
         memchr::memchr(0, decoded.raw.as_bytes()).is_none().then_some(decoded)
     }
 
-    /// The bytes of this file once its plain text is `text`.
-    pub fn encode(&self, text: &str) -> Result<Vec<u8>> {
+    /// The bytes of this file once its plain text is `text`, with its own line endings or those of `like`.
+    pub fn encode(&self, text: &str, like: Option<&str>) -> Result<Vec<u8>> {
         let name = self.encoding.name();
         ensure!(self.exact, "it has bytes that do not round-trip through {name}, so an edit would damage it");
-        self.bytes(&restore_endings(&self.raw, text))
+        self.bytes(&restore_endings(like.unwrap_or(&self.raw), text))
     }
 
     fn bytes(&self, raw: &str) -> Result<Vec<u8>> {
@@ -111,7 +111,7 @@ mod tests {
 
     fn edit(bytes: &[u8], from: &str, to: &str) -> Result<Vec<u8>> {
         let file = Decoded::new(bytes.to_vec()).unwrap();
-        file.encode(&plain(&file.raw).replace(from, to))
+        file.encode(&plain(&file.raw).replace(from, to), None)
     }
 
     #[test]
@@ -140,7 +140,7 @@ mod tests {
 
         #[test]
         fn any_file_is_kept_or_refused(bytes in prop::collection::vec(any::<u8>(), 0..40)) {
-            if let Some(file) = Decoded::new(bytes.clone()) && let Ok(again) = file.encode(&plain(&file.raw)) {
+            if let Some(file) = Decoded::new(bytes.clone()) && let Ok(again) = file.encode(&plain(&file.raw), None) {
                 prop_assert_eq!(again, bytes);
             }
         }

@@ -27,6 +27,8 @@ use anyhow::{Context, Result, ensure};
 use crate::buffers::Buffers;
 use crate::live::Editor;
 
+const MAX_LINKS: usize = 40;
+
 pub struct Workspace {
     root: PathBuf,
     pub buffers: Buffers,
@@ -75,7 +77,17 @@ impl Workspace {
 }
 
 pub fn real_path(path: &Path) -> Result<PathBuf> {
-    soft_canonicalize::soft_canonicalize(path).with_context(|| format!("Cannot resolve {}", path.display()))
+    // One pass takes `missing/../link` to `link` without following it, so go on until nothing changes.
+    let mut real = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        let next = soft_canonicalize::soft_canonicalize(&real)
+            .with_context(|| format!("Cannot resolve {}", path.display()))?;
+        if next == real {
+            return Ok(next);
+        }
+        real = next;
+    }
+    anyhow::bail!("Cannot resolve {}: too many links.", path.display())
 }
 
 /// The nearest version-control root at or above `start`, else `start` itself.

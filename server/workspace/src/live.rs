@@ -49,8 +49,9 @@ impl Live {
         self.buffer.as_ref().is_some_and(|buffer| buffer.dirty)
     }
 
-    pub fn is_crlf(&self) -> bool {
-        self.disk.as_ref().is_some_and(|file| file.raw.contains("\r\n"))
+    /// The text with the line endings that it has on disk.
+    pub fn with_endings(&self) -> String {
+        encoding::restore_endings(self.disk.as_ref().map_or("", |file| &file.raw), &self.text).into_owned()
     }
 
     /// Fails with the reason if `text` could not be stored in this file.
@@ -63,7 +64,7 @@ impl Live {
         ensure!(!text.contains('\0'), "the text has a NUL character, which would make the file binary");
         if let Some(file) = &self.disk {
             ensure!(!std::fs::metadata(&self.path)?.permissions().readonly(), "it is read-only");
-            file.encode(text)?;
+            file.encode(text, None)?;
         }
         Ok(())
     }
@@ -88,16 +89,12 @@ impl Workspace {
     }
 
     /// Replaces `live` with `text`. `None` if the file has moved on, and nothing was written.
-    /// A new file takes CRLF line endings if `crlf` is set.
-    pub async fn write(&self, live: &Live, text: &str, crlf: bool) -> Result<Option<Written>> {
+    /// On disk, the line endings are those of `like` if it is given, and else the file's own.
+    pub async fn write(&self, live: &Live, text: &str, like: Option<&str>) -> Result<Option<Written>> {
         if let (Some(buffer), Some(editor)) = (&live.buffer, &self.editor) {
             return self.write_buffer(editor.as_ref(), buffer, text).await;
         }
-        let bytes = match &live.disk {
-            Some(file) => file.encode(text)?,
-            None if crlf => text.replace('\n', "\r\n").into_bytes(),
-            None => text.into(),
-        };
+        let bytes = live.disk.as_ref().unwrap_or(&Decoded::utf8(String::new())).encode(text, like)?;
         if !self.is_current(live)? {
             return Ok(None);
         }

@@ -22,6 +22,8 @@ pub struct Review {
     state: State,
     undo: Vec<State>,
     edited: bool,
+    /// Neither the file nor the proposal ends in a newline.
+    open_ended: bool,
     comments: Vec<Comment>,
 }
 
@@ -57,8 +59,18 @@ pub struct Decided {
 impl Review {
     pub fn new(path: String, op: ChangeOp, before: Arc<str>, after: Arc<str>) -> Self {
         let hunks = diff::hunks(&before, &after).into_iter().zip((0..).map(Some)).collect();
+        let open_ended = [&before, &after].iter().all(|text| !text.is_empty() && !text.ends_with('\n'));
         let state = State { before, after, hunks, accepted: 0, rejected: 0, refused: BTreeSet::new() };
-        Self { path, op, revision: 0, state, undo: Vec::new(), edited: false, comments: Vec::new() }
+        Self {
+            path,
+            op,
+            revision: 0,
+            state,
+            undo: Vec::new(),
+            edited: false,
+            open_ended,
+            comments: Vec::new(),
+        }
     }
 
     pub fn revision(&self) -> u64 {
@@ -148,12 +160,11 @@ impl Review {
             (None, None) => {}
         }
         let accepted = state.accepted > 0 || !state.hunks.is_empty() || state.rejected == 0 && !self.edited;
-        Ok(Decided {
-            text: state.after.to_string(),
-            refused: state.refused,
-            comments: self.comments.clone(),
-            accepted,
-        })
+        // Taking part of the last hunk can leave a final newline that neither side had.
+        let stray_newline = self.open_ended && !self.edited && content.is_none();
+        let text =
+            state.after.strip_suffix('\n').filter(|_| stray_newline).unwrap_or(&state.after).to_owned();
+        Ok(Decided { text, refused: state.refused, comments: self.comments.clone(), accepted })
     }
 }
 
@@ -189,7 +200,7 @@ impl State {
             let offset = |line: usize| line.clamp(lines.start, lines.end) - lines.start;
             let (from, to) = (offset(selection.start), offset(selection.end));
             let to = if to == lines.len() { usize::MAX } else { to };
-            for (index, part) in self.split(hunk, from, to).into_iter().enumerate() {
+            for (index, part) in split(hunk, from, to).into_iter().enumerate() {
                 if !part.old.is_empty() || !part.new.is_empty() {
                     chosen.extend((index == 1).then_some(hunks.len()));
                     let origin = origin.filter(|_| part == *hunk);
@@ -200,21 +211,6 @@ impl State {
         ensure!(!chosen.is_empty(), "There is no undecided hunk in these lines.");
         self.hunks = hunks;
         Ok(chosen)
-    }
-
-    /// The parts of a hunk before, in and after offsets `from..to`.
-    fn split(&self, hunk: &Hunk, from: usize, to: usize) -> [Hunk; 3] {
-        // A last line without a newline must stay last, or the next line would be glued to it.
-        let cut = |lines: &Range<usize>, text: &str, offset: usize| {
-            let open_ended =
-                offset != usize::MAX && !text.ends_with('\n') && lines.end == text.lines().count();
-            lines.start + offset.min(lines.len().saturating_sub(usize::from(open_ended)))
-        };
-        let part = |from, to| Hunk {
-            old: cut(&hunk.old, &self.before, from)..cut(&hunk.old, &self.before, to),
-            new: cut(&hunk.new, &self.after, from)..cut(&hunk.new, &self.after, to),
-        };
-        [part(0, from), part(from, to), part(to, usize::MAX)]
     }
 
     fn decide(&mut self, indexes: &[usize], accept: bool) {
@@ -259,6 +255,15 @@ impl State {
             text.lines().take(lines.end).skip(lines.start).map(str::trim).find(|line| !line.is_empty());
         crate::clip(line.unwrap_or_default(), 80).into_owned()
     }
+}
+
+/// The parts of a hunk before, in and after offsets `from..to`.
+fn split(hunk: &Hunk, from: usize, to: usize) -> [Hunk; 3] {
+    let cut = |lines: &Range<usize>, from: usize, to: usize| {
+        lines.start + from.min(lines.len())..lines.start + to.min(lines.len())
+    };
+    [(0, from), (from, to), (to, usize::MAX)]
+        .map(|(from, to)| Hunk { old: cut(&hunk.old, from, to), new: cut(&hunk.new, from, to) })
 }
 
 fn edits(old: &Arc<str>, new: &Arc<str>) -> Vec<LineEdit> {
@@ -321,7 +326,7 @@ mod tests {
                 _ = review.step(&ReviewParams { side: left.then_some(Side::Before), ..step(action, line, last) });
                 let state = &review.state;
                 let rest = diff::apply(&state.before, &state.after, state.hunks.iter().map(|(hunk, _)| hunk));
-                prop_assert_eq!(&*rest, &*state.after);
+                prop_assert!(rest.lines().eq(state.after.lines()));
                 let known = |line: &str| before.lines().chain(after.lines()).any(|original| original == line);
                 prop_assert!(state.before.lines().chain(state.after.lines()).all(known));
             }

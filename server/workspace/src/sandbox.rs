@@ -18,6 +18,9 @@ const READ_ONLY: [&str; 2] = [".git", ".margent"];
 const HOME_SECRETS: &str = ".ssh .gnupg .aws .azure .kube .docker .netrc .npmrc .pypirc .git-credentials \
     .config/gh .config/gcloud .cargo/credentials.toml .password-store .local/share/keyrings";
 
+const SOCKET_VARIABLES: &str =
+    "XDG_RUNTIME_DIR NVIM NVIM_LISTEN_ADDRESS VSCODE_IPC_HOOK VSCODE_IPC_HOOK_CLI SSH_AUTH_SOCK";
+
 static BUBBLEWRAP: LazyLock<Result<PathBuf, String>> = LazyLock::new(|| {
     let program = which::which("bwrap").map_err(|_| "bubblewrap (bwrap, Linux only) is not installed")?;
     let trial = Command::new(&program).args(ISOLATION.split(' ')).arg("true").stdin(Stdio::null()).output();
@@ -97,7 +100,7 @@ fn mounts(root: &Path, secrets: &SecretFiles, private: &[PathBuf]) -> BTreeMap<P
     }
     let home = std::env::home_dir().unwrap_or_default();
     let in_home = HOME_SECRETS.split_whitespace().map(|name| home.join(name));
-    let runtime = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
+    let runtime = SOCKET_VARIABLES.split_whitespace().filter_map(std::env::var_os).map(PathBuf::from);
     for path in in_home.chain(runtime).chain(sockets()).chain(private.iter().cloned()) {
         add(&path, Mount::Hidden);
     }
@@ -106,7 +109,9 @@ fn mounts(root: &Path, secrets: &SecretFiles, private: &[PathBuf]) -> BTreeMap<P
     // Secret files are usually ignored ones, so ignore rules do not apply here.
     walk.standard_filters(false).filter_entry(|entry| !entry.path().parent().is_some_and(is_always_skipped));
     for entry in walk.build().flatten().skip(1) {
-        if secrets.matches(entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir())) {
+        let Some(kind) = entry.file_type() else { continue };
+        let special = !(kind.is_dir() || kind.is_file() || kind.is_symlink());
+        if special || secrets.matches(entry.path(), kind.is_dir()) {
             add(entry.path(), Mount::Hidden);
         } else if READ_ONLY.iter().any(|name| entry.file_name() == *name) {
             add(entry.path(), Mount::ReadOnly);

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use globset::GlobBuilder;
+use grep_matcher::Matcher;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
@@ -91,8 +92,7 @@ impl Search<'_> {
                 let sink = sinks::Bytes(|number, line| {
                     total += 1;
                     if found.len() < MAX_MATCHES {
-                        let line = String::from_utf8_lossy(line);
-                        found.push((number, crate::clip(line.trim_end(), MAX_LINE_BYTES).into_owned()));
+                        found.push((number, excerpt(&regex, line)));
                     }
                     Ok(!self.cancel.is_cancelled())
                 });
@@ -133,6 +133,14 @@ impl Search<'_> {
         files.sort_unstable();
         files
     }
+}
+
+/// A matching line, or the part of a long one around its first match.
+fn excerpt(regex: &grep_regex::RegexMatcher, line: &[u8]) -> String {
+    let late = regex.find(line).ok().flatten().filter(|found| found.end() > MAX_LINE_BYTES);
+    let start = late.map_or(0, |found| found.start().saturating_sub(MAX_LINE_BYTES / 3));
+    let text = String::from_utf8_lossy(&line[start..line.len().min(start + 2 * MAX_LINE_BYTES)]);
+    format!("{}{}", if start > 0 { "…" } else { "" }, crate::clip(text.trim_end(), MAX_LINE_BYTES))
 }
 
 /// The `paths` that fuzzily match `query`, best first.

@@ -22,14 +22,14 @@ use crate::turn::Turn;
 use crate::turn::calls::Call;
 
 /// How often to merge again for a buffer that changes faster than we can edit it.
-const MERGES: usize = 20;
+const MERGES: usize = 8;
 pub const CONFLICT: &str = "The file changed in the same place meanwhile, so nothing was written. This is the draft against the file as it is now.";
 
 pub struct Proposal {
     pub live: Live,
     pub text: String,
-    /// Whether a new file gets CRLF line endings.
-    pub crlf: bool,
+    /// For a new file, the text whose line endings it takes.
+    pub like: Option<String>,
 }
 
 pub enum Landing {
@@ -47,7 +47,7 @@ pub struct Landed {
 
 /// Takes a tool's proposal down the whole road, and says what became of it.
 pub async fn propose(call: &Call, pass: Pass, proposal: Proposal) -> Result<Outcome> {
-    let (turn, Proposal { live: original, text: proposed, crlf }) = (&call.turn, proposal);
+    let (turn, Proposal { live: original, text: proposed, like }) = (&call.turn, proposal);
     let label = turn.workspace().label(&original.path);
     if original.exists() && *original.text == *proposed {
         return Ok(Outcome::new(format!("{label} already has this text; nothing changed."), "no change"));
@@ -87,7 +87,7 @@ pub async fn propose(call: &Call, pass: Pass, proposal: Proposal) -> Result<Outc
                 continue;
             }
         }
-        match land(turn, &live.path, Some(&live.text), Some(&draft), crlf).await? {
+        match land(turn, &live.path, Some(&live.text), Some(&draft), like.as_deref()).await? {
             Landing::Landed(landed) => return Ok(report.landed(landed)),
             Landing::Conflict(now) => {
                 draft = diff::merge_favouring_ours(&live.text, &draft, &now.text);
@@ -117,7 +117,7 @@ pub async fn land(
     path: &Path,
     base: Option<&str>,
     target: Option<&str>,
-    crlf: bool,
+    like: Option<&str>,
 ) -> Result<Landing> {
     let (workspace, _turn_to_write) = (turn.workspace(), turn.host.writing.lock().await);
     let label = workspace.label(path);
@@ -135,12 +135,7 @@ pub async fn land(
         let deleting = target.is_none() && merged.is_empty();
         let checkpoint = |before: Option<&str>, after: Option<&str>| {
             let (before, after) = (before.map(Into::into), after.map(Into::into));
-            turn.record(Record::Checkpoint(Checkpoint {
-                path: label.clone().into(),
-                before,
-                after,
-                crlf: crlf || live.is_crlf(),
-            }))
+            turn.record(Record::Checkpoint(Checkpoint { path: label.clone().into(), before, after }))
         };
         let (before, after) = (live.exists().then_some(&*live.text), (!deleting).then_some(merged.as_str()));
         let unchanged = || Written { text: merged.clone(), unsaved: None };
@@ -149,11 +144,11 @@ pub async fn land(
         } else {
             let write = async {
                 check(&live, &merged)?;
-                checkpoint(before, after).await?;
+                checkpoint(before.map(|_| live.with_endings()).as_deref(), after).await?;
                 if deleting {
                     Ok(workspace.delete(&live)?.then(unchanged))
                 } else {
-                    workspace.write(&live, &merged, crlf).await
+                    workspace.write(&live, &merged, like).await
                 }
             };
             write.await.with_context(|| format!("Cannot write {label}"))?
@@ -179,7 +174,7 @@ pub fn belief(turn: &Turn, live: &Live) -> Option<Arc<str>> {
 fn check(live: &Live, text: &str) -> Result<()> {
     ensure!(
         text.matches(MASK).count() <= live.text.matches(MASK).count(),
-        "the text has the mask {MASK} where a key belongs; leave that line as it is"
+        "the text has the mask `[key …{MASK}` where a key belongs; leave that line as it is"
     );
     live.can_hold(text)
 }

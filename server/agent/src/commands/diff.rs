@@ -30,7 +30,7 @@ pub async fn review(turn: &Turn, scope: &str) -> Result<FinalReason> {
     Ok(FinalReason::Done)
 }
 
-async fn review_file(turn: &Turn, Reverted { live, text, crlf, .. }: Reverted) -> Result<()> {
+async fn review_file(turn: &Turn, Reverted { live, text, .. }: Reverted) -> Result<()> {
     let label = turn.workspace().label(&live.path);
     let op = if text.is_some() { ChangeOp::Modify } else { ChangeOp::Create };
     let ask = change::review_texts(
@@ -47,7 +47,7 @@ async fn review_file(turn: &Turn, Reverted { live, text, crlf, .. }: Reverted) -
         return Ok(());
     }
     let target = Some(kept.as_str()).filter(|kept| text.is_some() || !kept.is_empty());
-    let Landing::Landed(landed) = change::land(turn, &live.path, Some(&live.text), target, crlf).await?
+    let Landing::Landed(landed) = change::land(turn, &live.path, Some(&live.text), target, None).await?
     else {
         return turn
             .note(

@@ -196,7 +196,7 @@ pub async fn permissions(turn: &Turn, argument: &str) -> Result<FinalReason> {
         );
     }
     text += if grants.is_empty() {
-        "You have allowed nothing for good.\n"
+        "There are no \"always\" rules yet.\n"
     } else {
         "\nRemove one with `/permissions remove N`.\n"
     };

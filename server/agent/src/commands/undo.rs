@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use margent_protocol::{Decision, FinalReason, Level, QuestionKind};
+use margent_workspace::encoding::plain;
 use margent_workspace::{count, diff};
 
 use super::{say, sessions};
@@ -130,8 +131,7 @@ async fn take_back(turn: &Turn, turns: Vec<Past>) -> Result<FinalReason> {
 
 async fn jump(turn: &Turn, to: u64, from: Option<u64>, message: String) -> Result<FinalReason> {
     turn.record(Record::Jump { to, from }).await?;
-    let tokens = turn.session.conversation.lock().measured();
-    turn.session.state.lock().prefs.context_tokens = tokens.unwrap_or(0);
+    turn.session.recount();
     turn.note(Level::Info, message).await?;
     sessions::switch(turn, &turn.session.id)
 }
@@ -141,7 +141,8 @@ pub struct Reverted {
     pub live: margent_workspace::live::Live,
     /// `None` is no file.
     pub text: Option<String>,
-    pub crlf: bool,
+    /// The text before the first change, for its line endings.
+    pub like: Option<String>,
     /// The user has since changed the same lines, and `text` drops that work.
     pub conflicted: bool,
 }
@@ -149,7 +150,9 @@ pub struct Reverted {
 /// Works out each file without the changes in `checkpoints`, keeping what the user did since.
 pub fn without(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<Vec<Reverted>> {
     let mut files: Vec<Reverted> = Vec::new();
-    for Checkpoint { path, before, after, crlf } in checkpoints.into_iter().rev() {
+    for Checkpoint { path, before, after } in checkpoints.into_iter().rev() {
+        let [like, after] = [before, after].map(|text| text.map(|text| turn.host.mask.reveal(text)));
+        let before = like.as_deref().map(|text| plain(text).into_owned());
         let path = turn.workspace().resolve(&path.to_string_lossy())?;
         let place = match files.iter().position(|file| file.live.path == path) {
             Some(place) => place,
@@ -158,7 +161,7 @@ pub fn without(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<Vec<Reverted
                 files.push(Reverted {
                     text: live.exists().then(|| live.text.to_string()),
                     live,
-                    crlf,
+                    like: None,
                     conflicted: false,
                 });
                 files.len() - 1
@@ -169,6 +172,7 @@ pub fn without(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<Vec<Reverted
             [&after, &before, &file.text].map(|text| text.as_deref().unwrap_or_default());
         let merged = diff::merge(base, ours, theirs);
         file.conflicted |= merged.is_none();
+        file.like = like;
         let merged = merged.unwrap_or_else(|| diff::merge_favouring_ours(base, ours, theirs));
         file.text = Some(merged).filter(|text| before.is_some() || !text.is_empty());
     }
@@ -193,11 +197,11 @@ async fn revert(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<String> {
             file.text = Some(answered.decided.text).filter(|text| file.text.is_some() || !text.is_empty());
         }
     }
-    for Reverted { live, text, crlf, conflicted } in files {
+    for Reverted { live, text, like, conflicted } in files {
         let label = turn.workspace().label(&live.path);
         let landing = match conflicted {
             true => Ok(Landing::Conflict(live)),
-            false => change::land(turn, &live.path, Some(&live.text), text.as_deref(), crlf).await,
+            false => change::land(turn, &live.path, Some(&live.text), text.as_deref(), like.as_deref()).await,
         };
         match landing.context("it could not be written") {
             Ok(Landing::Landed(_)) => restored.push(label),

@@ -17,12 +17,15 @@ use serde_json::{Map, Value};
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The models that `/model` offers. The first is the default.
+    #[serde(deserialize_with = "or_default")]
     pub models: Vec<ModelEntry>,
     /// What may happen without a question.
+    #[serde(deserialize_with = "or_default")]
     pub permissions: Permissions,
     /// How many replies a turn may take before it asks whether to go on. 64 by default.
     pub max_rounds: Option<NonZeroUsize>,
     /// Summarising a conversation that nears the model's window.
+    #[serde(deserialize_with = "or_default")]
     pub compaction: Compaction,
     /// Patience with a model's server.
     pub network: Option<Network>,
@@ -65,10 +68,10 @@ pub struct ModelEntry {
     /// US dollars for a million tokens, to show a session's cost.
     pub price: Option<Price>,
     /// Extra HTTP headers.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub headers: BTreeMap<String, String>,
     /// Fields merged into each request. A `null` removes one.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub body: Map<String, Value>,
     /// Replaces the preset's wire.
     pub wire: Option<Wire>,
@@ -103,10 +106,13 @@ pub struct Permissions {
     /// The mode that a session starts in. `ask` by default.
     pub mode: Option<Mode>,
     /// Rules for commands: their leading words, where `*` is any.
+    #[serde(deserialize_with = "or_default")]
     pub bash: CommandRules,
     /// Rules for the `fetch` tool.
+    #[serde(deserialize_with = "or_default")]
     pub fetch: FetchRules,
     /// More files that hold secrets, in `.gitignore` syntax. `!pattern` takes a built-in one back.
+    #[serde(deserialize_with = "or_default")]
     pub secret_files: Vec<String>,
 }
 
@@ -114,8 +120,10 @@ pub struct Permissions {
 #[serde(default, deny_unknown_fields)]
 pub struct CommandRules {
     /// These run without a question.
+    #[serde(deserialize_with = "or_default")]
     pub allow: Vec<String>,
     /// These never run, in any mode.
+    #[serde(deserialize_with = "or_default")]
     pub deny: Vec<String>,
 }
 
@@ -123,6 +131,7 @@ pub struct CommandRules {
 #[serde(default, deny_unknown_fields)]
 pub struct FetchRules {
     /// Hosts fetched without a question, such as `docs.rs` or `*.python.org`.
+    #[serde(deserialize_with = "or_default")]
     pub allowed_hosts: Vec<String>,
 }
 
@@ -156,6 +165,13 @@ pub enum StoreKind {
     Redis,
 }
 
+/// A key whose contents are all commented out holds null.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
 fn provider<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let name = String::deserialize(deserializer)?;
     super::models::check_provider(&name).map_err(serde::de::Error::custom)?;
@@ -165,13 +181,27 @@ fn provider<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Err
 impl Config {
     pub(super) fn parse(path: &Path, text: &str) -> Result<Self> {
         let parsed: Option<Self> = serde_saphyr::from_str(text).map_err(|error| {
-            // The snippet could quote a key.
-            let mut cause = error.without_snippet().to_string();
+            // The snippet could quote an API key.
+            let cause = error.without_snippet().to_string();
+            let mut cause = cause
+                .split(" at line ")
+                .next()
+                .unwrap_or_default()
+                .replace("invalid u64", "expected a whole number");
+            let line = error.location().map_or(1, |location| location.line() as usize);
+            let key = text
+                .lines()
+                .nth(line.saturating_sub(1))
+                .and_then(|line| line.split_once(':'))
+                .map(|(key, _)| key.trim_matches([' ', '-', '"']));
             if let Some(meant) = suggestion(&cause) {
                 cause = format!("{cause}. Did you mean `{meant}`?");
+            } else if let Some(key) =
+                key.filter(|key| key.chars().all(|c| c.is_ascii_lowercase() || c == '_'))
+            {
+                cause = format!("{key}: {cause}");
             }
-            let line = error.location().map(|location| format!(":{}", location.line())).unwrap_or_default();
-            anyhow!("{}{line}: {cause}", path.display())
+            anyhow!("{}:{line}: {cause}", path.display())
         })?;
         Ok(parsed.unwrap_or_default())
     }
@@ -204,7 +234,7 @@ impl Config {
 /// Reads serde's "unknown field `x`, expected one of a, b".
 fn suggestion(cause: &str) -> Option<&str> {
     let (unknown, expected) = cause.split_once("unknown ")?.1.split_once(", expected ")?;
-    let expected = expected.trim_start_matches("one of ").split(" at line").next()?;
+    let expected = expected.trim_start_matches("one of ");
     crate::nearest(
         unknown.split('`').nth(1)?,
         expected.split([',', ' ', '`']).filter(|word| !word.is_empty()),

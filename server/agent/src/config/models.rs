@@ -188,7 +188,10 @@ impl ModelEntry {
         let url = self.base_url.as_ref().unwrap_or(&preset.base_url);
         let Some(base_url) = Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()))
         else {
-            bail!("The base URL of {} is {url:?}; it must start with http:// or https://.", self.name);
+            bail!(
+                "The base URL of {} (base_url or AGENT_BASE_URL) is {url:?}; it must start with http:// or https://.",
+                self.name
+            );
         };
         ensure!(
             self.id().is_some() || self.base_url.is_some() || preset.key_variable.is_none(),
@@ -202,6 +205,7 @@ impl ModelEntry {
         quirks.call_ids = self.call_ids.unwrap_or(quirks.call_ids);
         quirks.cache_key = self.cache_key.unwrap_or(quirks.cache_key);
         Ok(Endpoint {
+            provider: preset.name.clone(),
             base_url,
             model: self.id().cloned(),
             api_key,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use margent_protocol::{Decision, Mode, QuestionKind};
-use margent_workspace::{count, sandbox};
+use margent_workspace::sandbox;
 
 use super::rules::{self, Denial};
 use super::shell::{Script, Word};
@@ -75,22 +75,15 @@ fn files_pass(turn: &Turn, script: &Script, mode: Mode) -> bool {
         && !script.commands.iter().flatten().any(is_secret)
 }
 
-async fn ask(call: &Call, command: &str, script: &Script, mut notes: Vec<String>) -> Result<()> {
+async fn ask(call: &Call, command: &str, script: &Script, notes: Vec<String>) -> Result<()> {
     let (turn, exact) = (&call.turn, Grant::Command(command.trim().to_owned()));
     let mut ask = Ask::new(QuestionKind::Command, format!("Run {}", crate::one_line(command, 120))).answer(
         'y',
         "Allow",
         Decision::Allow,
     );
-    let unsaved = turn.workspace().unsaved();
-    if !unsaved.is_empty() {
-        notes.push(crate::tools::command::unsaved_warning(turn, &unsaved));
-        ask = ask.option(
-            's',
-            &format!("Save {} and allow", count(unsaved.len(), "file")),
-            Decision::Allow,
-            Some("save"),
-        );
+    if crate::tools::command::warn_of_unsaved(turn).is_some() {
+        ask = ask.option('s', "Save the unsaved files and allow", Decision::Allow, Some("save"));
     }
     ask = super::offer_always(ask, &exact);
     let prefix = rules::suggest(script).map(Grant::Prefix);

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use margent_llm::{Content, Message, ToolOutput};
 use margent_workspace::seen::Seen;
 
-use super::record::{CallResult, Record, User, block_item};
+use super::record::{CallResult, Record, Setup, User, block_item};
 
 #[derive(Default)]
 pub struct Conversation {
-    /// The system prompt and the hash of the tools.
-    pub setup: Option<(Arc<str>, u64)>,
+    pub setup: Option<Arc<Setup>>,
     /// Shared with a request in flight, during which nothing is added.
     pub messages: Arc<Vec<Message>>,
     pub seen: Seen,
@@ -30,8 +29,8 @@ pub struct Conversation {
 impl Conversation {
     pub fn add(&mut self, record: Record) {
         match record {
-            Record::Setup { system, tools } => {
-                self.setup = Some((system.into(), tools));
+            Record::Setup(setup) => {
+                self.setup = Some(Arc::new(setup));
                 self.unsign();
             }
             Record::User(User { content, situation, steering, seen, .. }) => {
@@ -71,9 +70,10 @@ impl Conversation {
         }
     }
 
-    /// Our own guess at the tokens in the messages.
+    /// Our own guess at the tokens in a request.
     pub fn estimate(&self) -> u64 {
-        self.messages.iter().map(Message::tokens).sum()
+        self.setup.as_ref().map_or(0, |setup| setup.tokens)
+            + self.messages.iter().map(Message::tokens).sum::<u64>()
     }
 
     /// The provider's last count plus a guess at what was added since, if there is such a count.

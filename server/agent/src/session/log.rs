@@ -26,13 +26,22 @@ pub struct Walk<'a> {
     /// What follows is numbered below this.
     pub before: u64,
     follow_jumps: bool,
-    pub damaged: usize,
+    unreadable: usize,
+    missing: usize,
 }
 
 impl<'a> Walk<'a> {
     /// The session as it stands: what a jump took back is passed over.
     pub fn standing(store: &'a dyn Store, session: &'a str, before: u64) -> Self {
-        Self { store, session, batch: Vec::new().into_iter(), before, follow_jumps: true, damaged: 0 }
+        Self {
+            store,
+            session,
+            batch: Vec::new().into_iter(),
+            before,
+            follow_jumps: true,
+            unreadable: 0,
+            missing: 0,
+        }
     }
 
     pub fn everything(store: &'a dyn Store, session: &'a str, before: u64) -> Self {
@@ -43,13 +52,16 @@ impl<'a> Walk<'a> {
         while self.before > 1 {
             let Some(entry) = self.batch.find(|entry| entry.number < self.before) else {
                 let read = self.store.read(self.session, self.before, BATCH)?;
-                self.damaged += read.damaged;
+                self.unreadable += read.damaged;
                 if read.entries.is_empty() {
                     break;
                 }
                 self.batch = read.entries.into_iter();
                 continue;
             };
+            // A line that is gone altogether shows as a gap in the numbers.
+            let gap = if self.before == u64::MAX { 0 } else { (self.before - entry.number - 1) as usize };
+            self.missing += gap;
             self.before = entry.number;
             match serde_json::from_str(&entry.json) {
                 Ok(record) => {
@@ -60,12 +72,17 @@ impl<'a> Walk<'a> {
                 }
                 Err(error) => {
                     tracing::warn!("skipping record {} of session {}: {error}", entry.number, self.session);
-                    self.damaged += 1;
+                    self.unreadable += 1;
                 }
             }
         }
         self.before = 0;
         Ok(None)
+    }
+
+    /// How many records have been passed over so far.
+    pub fn damaged(&self) -> usize {
+        self.unreadable.max(self.missing)
     }
 
     /// All that is left, oldest first.

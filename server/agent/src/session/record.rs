@@ -12,11 +12,7 @@ use crate::gate::Grant;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {
-    /// Freezes the system prompt, and notes which tools went with it.
-    Setup {
-        system: String,
-        tools: u64,
-    },
+    Setup(Setup),
     User(User),
     /// Something for the model alone. `situation` is the date and mode, if it gives them.
     Note {
@@ -65,6 +61,16 @@ pub enum Record {
     },
 }
 
+/// Freezes the system prompt, until the tools change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setup {
+    pub system: String,
+    /// A hash of their specifications.
+    pub tools: u64,
+    /// Our estimate for both.
+    pub tokens: u64,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct User {
     pub item: String,
@@ -94,10 +100,9 @@ pub struct CallResult {
 pub struct Checkpoint {
     /// Relative inside the workspace, so that another machine can undo it.
     pub path: PathBuf,
+    /// With its line endings, so that an undo gives the same bytes.
     pub before: Option<String>,
     pub after: Option<String>,
-    /// The line endings to make the file with, if it is missing.
-    pub crlf: bool,
 }
 
 /// The user's choices for one session, and its totals.

@@ -47,6 +47,16 @@ impl Session {
         }
     }
 
+    /// Brings the context figure up to date with the conversation.
+    pub fn recount(&self) {
+        let tokens = {
+            let conversation = self.conversation.lock();
+            conversation.measured().unwrap_or_else(|| conversation.estimate())
+        };
+        self.state.lock().prefs.context_tokens = tokens;
+        self.announce();
+    }
+
     pub fn set_activity(&self, activity: &'static str) {
         let before = self
             .state

@@ -70,7 +70,7 @@ pub fn page(store: &dyn Store, session: &str, before: u64) -> Result<Page> {
         drawn.extend(events.into_iter().rev());
     }
     drawn.reverse();
-    drawn.extend((walk.damaged > 0).then(|| (Some(crate::random_id(4)), damage_notice(walk.damaged))));
+    drawn.extend((walk.damaged() > 0).then(|| (Some(crate::random_id(4)), damage_notice(walk.damaged()))));
     Ok(Page { events: drawn.into_iter().map(|drawn| replayed(session, drawn)).collect(), before: earlier })
 }
 

@@ -144,7 +144,7 @@ impl Session {
             let (mut walk, mut conversation) =
                 (Walk::standing(store, &id, u64::MAX), Conversation::default());
             walk.rest()?.into_iter().for_each(|(_, record)| conversation.add(record));
-            Ok((conversation, walk.damaged))
+            Ok((conversation, walk.damaged()))
         })
         .await?;
         if damaged > 0 {

@@ -1,7 +1,6 @@
 //! `run_command`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -61,9 +60,16 @@ pub fn tool() -> Tool {
     )
 }
 
-pub fn unsaved_warning(turn: &Turn, unsaved: &[PathBuf]) -> String {
+/// Says which files differ from the disk, if any, and offers the user to save them.
+pub fn warn_of_unsaved(turn: &Turn) -> Option<String> {
+    let unsaved = Some(turn.workspace().unsaved()).filter(|unsaved| !unsaved.is_empty())?;
     let labels: Vec<_> = unsaved.iter().take(10).map(|path| turn.workspace().label(path)).collect();
-    format!("Commands see the disk, which lacks the unsaved changes in {}.", labels.join(", "))
+    let message = format!("Commands see the disk, which lacks the unsaved changes in {}.", labels.join(", "));
+    if std::mem::replace(&mut *turn.warned_unsaved.lock(), unsaved.clone()) != unsaved {
+        let action = Some(Action { label: "Save".into(), prompt: "/save".into() });
+        turn.session.show(Event::Notice(Notice { level: Level::Warning, message: message.clone(), action }));
+    }
+    Some(message)
 }
 
 /// The variables that hold provider keys, which no child process gets.
@@ -73,14 +79,7 @@ pub fn withheld(turn: &Turn) -> Vec<OsString> {
 
 pub async fn run(call: &Call, command: &str, seconds: f64, confined: bool) -> Result<Outcome> {
     let (turn, workspace) = (&call.turn, call.turn.workspace());
-    let unsaved = workspace.unsaved();
-    let warning = (!unsaved.is_empty()).then(|| unsaved_warning(turn, &unsaved));
-    if let (Some(message), true) =
-        (warning.clone(), std::mem::replace(&mut *turn.warned_unsaved.lock(), unsaved.clone()) != unsaved)
-    {
-        let action = Some(Action { label: "Save".into(), prompt: "/save".into() });
-        turn.session.show(Event::Notice(Notice { level: Level::Warning, message, action }));
-    }
+    let warning = warn_of_unsaved(turn);
     let confinement = if confined { Some(confine(turn.clone()).await?) } else { None };
     let job = Job {
         command,
@@ -90,7 +89,9 @@ pub async fn run(call: &Call, command: &str, seconds: f64, confined: bool) -> Re
         withheld: &withheld(turn),
         confinement: confinement.as_ref().map_or(&[], |confinement| &confinement.arguments),
     };
-    let finished = process::run(job, &turn.cancel, |text| call.show(&text)).await?;
+    let mut held = String::new();
+    let finished =
+        process::run(job, &turn.cancel, |text| call.show(turn.host.mask.hide_next(&mut held, &text))).await?;
     workspace.disk_changed();
     let (status, note, ending) = match finished.ending {
         Ending::Exited(code) => (

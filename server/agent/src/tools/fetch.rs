@@ -35,6 +35,7 @@ pub fn tool() -> Tool {
             Prepared::new(Need::Fetch(url.clone()), async move |call, _| fetch(&call, url).await)
         },
     )
+    .read_only()
 }
 
 fn checked(url: Url) -> Result<Url> {

@@ -79,7 +79,7 @@ async fn edit_file(call: &Call, pass: Pass, path: &Path, edits: &[Edit]) -> Resu
     let live = call.turn.workspace().live(path)?;
     let view = call.turn.session.conversation.lock().seen.view(path, &live.text);
     match edit::apply(&live.text, edits, &view) {
-        Ok(text) => change::propose(call, pass, Proposal { live, text, crlf: false }).await,
+        Ok(text) => change::propose(call, pass, Proposal { live, text, like: None }).await,
         Err(refusal) => {
             let sighting = Sighting::new(path, live.text.clone(), refusal.shown)
                 .believing(change::belief(&call.turn, &live));
@@ -106,9 +106,8 @@ async fn write_file(call: &Call, pass: Pass, path: &Path, content: &str) -> Resu
             "Nothing was written: {label} has changed since you read it, and your text conflicts with that change. Read it again."
         );
     };
-    let mut outcome =
-        change::propose(call, pass, Proposal { live, text: merged.clone(), crlf: content.contains("\r\n") })
-            .await?;
+    let like = (!live.exists()).then(|| content.to_owned());
+    let mut outcome = change::propose(call, pass, Proposal { live, text: merged.clone(), like }).await?;
     if merged != text && outcome.status == ToolStatus::Ok {
         let kept = margent_workspace::output::bounded(&diff::unified(&text, &merged, 1), 4 << 10);
         outcome.output += &format!(

@@ -14,7 +14,7 @@ use crate::session::record::Record;
 use crate::tools::Toolbox;
 
 /// So many rounds in a row that show the model nothing new look like a loop.
-const STALE_ROUNDS: usize = 10;
+const STALE_ROUNDS: usize = 8;
 
 pub async fn converse(turn: &Turn) -> Result<FinalReason> {
     let tools = Toolbox::load(turn).await?;

@@ -40,7 +40,7 @@ impl Refused {
     pub fn by_user(what: &str, feedback: Option<&str>) -> Self {
         let reason =
             feedback.map(|feedback| format!(" The reason given: \"{feedback}\"")).unwrap_or_default();
-        Self(format!("The user denied {what}.{reason}"))
+        Self(format!("Permission was denied for {what}.{reason}"))
     }
 }
 
@@ -155,9 +155,8 @@ impl Call {
         Ok(answered)
     }
 
-    /// Live output for the user.
-    pub fn show(&self, text: &str) {
-        let text = self.turn.host.mask.hide(text).into_owned();
+    /// Live output for the user, with keys already hidden.
+    pub fn show(&self, text: String) {
         self.turn.session.outbox.send(
             Some(self.item.clone()),
             Event::ToolOutput(ToolDelta { id: self.id.clone(), name: self.name.clone(), text }),

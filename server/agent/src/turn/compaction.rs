@@ -57,13 +57,12 @@ pub async fn compact(turn: &Turn, focus: Option<&str>, least: u64) -> Result<boo
     turn.session.conversation.lock().situation = None;
     let situation = instructions::new_situation(turn).unwrap_or_default();
     turn.record(Record::Compaction { summary, pinned, keep, situation }).await?;
-    let after = turn.session.conversation.lock().estimate();
-    turn.session.state.lock().prefs.context_tokens = after;
-    turn.session.announce();
+    let after: u64 = turn.session.conversation.lock().messages.iter().map(Message::tokens).sum();
+    turn.session.recount();
     turn.note(
         Level::Info,
         format!(
-            "Compacted {replaced} into a summary: about {} tokens became {}.",
+            "Compacted {replaced} into a summary; the history went from about {} tokens to {}.",
             short(before),
             short(after)
         ),
@@ -83,7 +82,7 @@ async fn summarise(turn: &Turn, model: &Model, messages: &[Message], focus: Opti
         let text = format!(
             "<conversation>\n{}</conversation>\n\nSummarise this in at most {} words.{focus}",
             bounded(&transcript, bytes),
-            output / 4
+            (output / 4).min(transcript.len() as u64 / 30).max(100)
         );
         let messages = &[Message::User(text.into())];
         let request = Request {

@@ -12,12 +12,7 @@ const MAX_INSTRUCTIONS_BYTES: usize = 32 << 10;
 /// Nothing that changes during a session belongs here: it would break prompt caches and signatures.
 pub fn system_prompt(turn: &Turn) -> String {
     let root = turn.workspace().root();
-    let mut prompt = format!(
-        "{}\nThe workspace is {} on {}.",
-        include_str!("system.md"),
-        root.display(),
-        std::env::consts::OS
-    );
+    let mut prompt = include_str!("system.md").trim_end().to_owned();
     for (whose, folder) in [("The user's", turn.host.home.config.as_path()), ("This project's", root)] {
         let Some(path) =
             ["AGENTS.md", "CLAUDE.md"].iter().map(|name| folder.join(name)).find(|path| path.exists())
@@ -55,7 +50,7 @@ fn read(turn: &Turn, path: &Path, from_project: bool) -> anyhow::Result<String> 
     Ok(text)
 }
 
-/// The date and mode, if the model has not heard them as they are now.
+/// The place, date and mode, if the model has not heard them as they are now.
 pub fn new_situation(turn: &Turn) -> Option<String> {
     let mode = match turn.session.mode() {
         Mode::Plan => {
@@ -66,6 +61,9 @@ pub fn new_situation(turn: &Turn) -> Option<String> {
         }
         Mode::Ask | Mode::Edits | Mode::Off => "You may edit and run commands.",
     };
-    let situation = format!("<situation>Today is {}. {mode}</situation>", jiff::Zoned::now().date());
+    let (root, system, today) =
+        (turn.workspace().root().display(), std::env::consts::OS, jiff::Zoned::now().date());
+    let situation =
+        format!("<situation>The workspace is {root} on {system}. Today is {today}. {mode}</situation>");
     Some(situation).filter(|now| turn.session.conversation.lock().situation.as_ref() != Some(now))
 }

@@ -3,14 +3,14 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use margent_llm::{BlockKind, Delta, Draft, Kind, Request, Stop};
 use margent_protocol::{self as protocol, Empty, Event, Level, ToolDelta};
 use margent_workspace::anchor::hash;
 
 use super::{Turn, compaction, instructions};
 use crate::host::Model;
-use crate::session::record::{Record, block_item};
+use crate::session::record::{Record, Setup, block_item};
 use crate::session::status::short;
 use crate::session::transcript;
 use crate::tools::Toolbox;
@@ -20,9 +20,7 @@ const COMPACTIONS_PER_REPLY: usize = 2;
 pub struct Replies<'a> {
     turn: &'a Turn,
     tools: &'a Toolbox,
-    system: Arc<str>,
-    /// The estimated tokens of the system prompt and the tools.
-    fixed_tokens: u64,
+    setup: Arc<Setup>,
     compaction_failed: bool,
     warned_of_truncation: bool,
 }
@@ -30,14 +28,16 @@ pub struct Replies<'a> {
 impl<'a> Replies<'a> {
     pub async fn new(turn: &'a Turn, tools: &'a Toolbox) -> Result<Self> {
         let specs = serde_json::to_string(tools.specs())?;
-        let stored = turn.session.conversation.lock().setup.clone();
-        if stored.as_ref().is_none_or(|(_, known)| *known != hash(&specs)) {
-            turn.record(Record::Setup { system: instructions::system_prompt(turn), tools: hash(&specs) })
-                .await?;
+        let stored =
+            turn.session.conversation.lock().setup.clone().filter(|setup| setup.tools == hash(&specs));
+        if stored.is_none() {
+            let system = instructions::system_prompt(turn);
+            let tokens = (system.len() + specs.len()) as u64 / 4;
+            turn.record(Record::Setup(Setup { system, tools: hash(&specs), tokens })).await?;
         }
-        let (system, _) = turn.session.conversation.lock().setup.clone().unwrap_or_default();
-        let fixed_tokens = (system.len() + specs.len()) as u64 / 4;
-        Ok(Self { turn, tools, system, fixed_tokens, compaction_failed: false, warned_of_truncation: false })
+        let setup =
+            turn.session.conversation.lock().setup.clone().context("the system prompt was not stored")?;
+        Ok(Self { turn, tools, setup, compaction_failed: false, warned_of_truncation: false })
     }
 
     pub async fn next(&mut self) -> Result<Stop> {
@@ -65,10 +65,10 @@ impl<'a> Replies<'a> {
                             .map(|content| content.tokens())
                             .sum();
                         bail!(
-                            "{error} Compacting cannot make room: your message is about {} tokens, and the instructions and tools {}. \
+                            "{error} It is too big even after compacting: your message is about {} tokens, and the instructions and tools {}. \
                              Send a shorter message, or pick a model with a larger window.",
                             short(request),
-                            short(self.fixed_tokens)
+                            short(self.setup.tokens)
                         );
                     }
                 }
@@ -81,7 +81,7 @@ impl<'a> Replies<'a> {
     }
 
     fn estimate(&self) -> u64 {
-        self.fixed_tokens + self.turn.session.conversation.lock().estimate()
+        self.turn.session.conversation.lock().estimate()
     }
 
     async fn compact_if_full(&mut self, model: &Model) -> Result<()> {
@@ -107,10 +107,10 @@ impl<'a> Replies<'a> {
     async fn stream(&mut self, model: &Model) -> Result<Result<Stop, margent_llm::Error>> {
         let (turn, session, item) = (self.turn, &self.turn.session, crate::random_id(4));
         let estimate = self.estimate();
-let messages = session.conversation.lock().messages.clone();
+        let messages = session.conversation.lock().messages.clone();
         let effort = session.status().effort;
         let request = Request {
-            system: &self.system,
+            system: &self.setup.system,
             tools: self.tools.specs(),
             messages: &messages,
             cache_key: &session.id,
@@ -149,14 +149,8 @@ let messages = session.conversation.lock().messages.clone();
         let silent = reply.text().trim().is_empty() && reply.calls().next().is_none();
         usage.cost = model.entry.cost(&usage);
         turn.record(Record::Assistant { item, reply, usage }).await?;
-        let measured = session.conversation.lock().measured();
-        let context_tokens = measured.unwrap_or_else(|| self.estimate());
-        {
-            let prefs = &mut session.state.lock().prefs;
-            prefs.usage += usage;
-            prefs.context_tokens = context_tokens;
-        }
-        session.announce();
+        session.state.lock().prefs.usage += usage;
+        session.recount();
         if stop == Stop::CutOff {
             turn.note(Level::Warning, "The reply was cut off at the model's output limit.").await?;
         } else if silent && stop != Stop::Paused {
@@ -209,14 +203,15 @@ fn show(turn: &Turn, item: &str, delta: Delta) {
         }
         Delta::Discarded { blocks } => take_back(turn, item, 0..blocks),
         Delta::Retrying { .. } => show_retry(turn, delta),
+        Delta::Warning(message) => session.warn(turn.host.mask.hide(message)),
     }
 }
 
 pub fn show_retry(turn: &Turn, delta: Delta) {
     if let Delta::Retrying { cause, attempt, attempts, wait } = delta {
         turn.session.set_activity("retrying");
-        let (cause, seconds) = (turn.host.mask.hide(cause), wait.as_secs_f32());
-        turn.session.warn(format!("{cause} Retrying in {seconds:.1} s (attempt {attempt} of {attempts})."));
+        let (cause, seconds) = (turn.host.mask.hide(cause), wait.as_secs_f32().ceil());
+        turn.session.warn(format!("{cause} Retrying in {seconds} s (attempt {attempt} of {attempts})."));
     }
 }
 

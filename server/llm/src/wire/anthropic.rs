@@ -60,12 +60,12 @@ impl Format for Anthropic {
         let mut messages = Vec::new();
         for turn in history::turns(context) {
             match turn {
-                Turn::User(user) => messages.push(message("user", content(&user.text, &user.images))),
+                Turn::User(user) => messages.push(message("user", content(&user.text, user.images))),
                 Turn::Assistant { parts, results } => {
                     messages.push(message("assistant", parts.iter().filter_map(block).collect()));
                     let results = results.iter().map(|result| {
                         let mut block = json!({"type": "tool_result", "tool_use_id": result.id, "is_error": result.is_error});
-                        block["content"] = if result.images.is_empty() { result.text.into() } else { content(result.text, result.images).into() };
+                        block["content"] = if result.content.images.is_empty() { json!(result.content.text) } else { content(&result.content.text, result.content.images).into() };
                         block
                     });
                     messages.extend(

@@ -47,10 +47,10 @@ impl Format for Chat {
                 Turn::Assistant { parts, results } => {
                     messages.push(assistant(context, &parts));
                     messages.extend(results.iter().map(
-                        |result| json!({"role": "tool", "tool_call_id": result.id, "content": result.text}),
+                        |result| json!({"role": "tool", "tool_call_id": result.id, "content": result.content.text}),
                     ));
                     // A tool message holds only text.
-                    let images: Vec<_> = results.iter().flat_map(|result| result.images).collect();
+                    let images: Vec<_> = results.iter().flat_map(|result| result.content.images).collect();
                     if !images.is_empty() {
                         messages.push(user("The images from those calls:", images));
                     }

@@ -1,6 +1,7 @@
 //! History as any wire can take it: nothing blank, one result a call, and call ids that are valid
 //! and unique.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::Context;
@@ -10,7 +11,7 @@ use crate::{Block, BlockKind, Content, Image, Message, Reply, ToolOutput};
 const NO_RESULT: &str = "Margent stopped before this call's result was stored, so its outcome is unknown.";
 
 pub enum Turn<'a> {
-    User(&'a Content),
+    User(Shown<'a>),
     Assistant { parts: Vec<Part<'a>>, results: Vec<CallResult<'a>> },
 }
 
@@ -25,15 +26,26 @@ pub struct Part<'a> {
 
 pub struct CallResult<'a> {
     pub id: String,
-    pub text: &'a str,
-    pub images: &'a [Image],
+    pub content: Shown<'a>,
     pub is_error: bool,
+}
+
+pub struct Shown<'a> {
+    pub text: Cow<'a, str>,
+    pub images: &'a [Image],
+}
+
+fn shown<'a>(context: &Context, Content { text, images }: &'a Content) -> Shown<'a> {
+    if !images.is_empty() && !context.may_send("images") {
+        return Shown { text: format!("{text}\n[The provider refused the image.]").into(), images: &[] };
+    }
+    Shown { text: if text.trim().is_empty() { "(no output)" } else { text }.into(), images }
 }
 
 pub fn turns<'a>(context: &'a Context) -> impl Iterator<Item = Turn<'a>> {
     let mut used = HashSet::new();
     context.request.messages.iter().filter_map(move |message| match message {
-        Message::User(content) => Some(Turn::User(content)),
+        Message::User(content) => Some(Turn::User(shown(context, content))),
         Message::Assistant(reply, results) => assistant(context, reply, results, &mut used),
     })
 }
@@ -54,11 +66,11 @@ fn assistant<'a>(
             BlockKind::Call { id, .. } => {
                 part.id = wire_id(context, id, own, used);
                 let output = outputs.get(results.len()).and_then(Option::as_ref);
-                let text = output.map_or(NO_RESULT, |output| &output.content.text);
                 results.push(CallResult {
                     id: part.id.clone(),
-                    text: if text.trim().is_empty() { "(no output)" } else { text },
-                    images: output.map_or(&[], |output| &output.content.images),
+                    content: output.map_or(Shown { text: NO_RESULT.into(), images: &[] }, |output| {
+                        shown(context, &output.content)
+                    }),
                     is_error: output.is_none_or(|output| output.is_error),
                 });
             }

@@ -81,7 +81,8 @@ pub(crate) fn adapt(quirks: &mut Quirks, refusal: &str) -> bool {
     let applies = |(lesson, markers): &&(&str, &[&str])| {
         !quirks.refused.contains(lesson) && markers.iter().any(|marker| refusal.contains(marker))
     };
-    let Some(&(lesson, _)) = lessons.iter().find(applies) else { return false };
+    let images: (&str, &[&str]) = ("images", &["image", "multimodal", "vision"]);
+    let Some(&(lesson, _)) = lessons.iter().chain([&images]).find(applies) else { return false };
     quirks.refused.push(lesson);
     match lesson {
         "token_limit" if quirks.max_tokens_field == MaxTokensField::MaxTokens => {

@@ -42,12 +42,12 @@ impl Format for Responses {
         for turn in history::turns(context) {
             match turn {
                 Turn::User(user) => {
-                    input.push(json!({"role": "user", "content": content(&user.text, &user.images)}))
+                    input.push(json!({"role": "user", "content": content(&user.text, user.images)}))
                 }
                 Turn::Assistant { parts, results } => {
                     input.extend(parts.iter().filter_map(item));
                     input.extend(results.iter().map(|result| {
-                        json!({"type": "function_call_output", "call_id": result.id, "output": content(result.text, result.images)})
+                        json!({"type": "function_call_output", "call_id": result.id, "output": content(&result.content.text, result.content.images)})
                     }));
                 }
             }
