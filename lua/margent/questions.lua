@@ -226,8 +226,7 @@ function Questions:focus(entry, win)
   api.nvim_set_current_win(win)
   self:set_focused(item)
   self.transcript.view:draw()
-  api.nvim_win_set_cursor(win, { item.row + item.height, 0 })
-  vim.cmd("normal! zb")
+  self.transcript.view:scroll_to_end(win, item.row + item.height)
   self.came_from = from ~= win and from or nil
 end
 

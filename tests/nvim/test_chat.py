@@ -73,7 +73,7 @@ def test_code_is_highlighted_once_it_is_in_sight(nvim, model):
     assert "pythonInclude" in nvim.lua(GROUPS_AT, "import late")
     assert nvim.lua(GROUPS_AT, "local early") == []
     nvim.go_to("local early")
-    nvim.until(lambda: "@keyword.lua" in nvim.lua(GROUPS_AT, "local early"))
+    nvim.until(lambda: "luaStatement" in nvim.lua(GROUPS_AT, "local early"))
 
 
 def test_the_stream_is_followed_only_from_the_bottom(nvim, model):
@@ -89,6 +89,15 @@ def test_the_stream_is_followed_only_from_the_bottom(nvim, model):
     nvim.keys("G<C-w>p")
     second.release()
     nvim.shows("last")
+
+
+def test_the_end_of_a_paragraph_taller_than_the_window_is_in_sight(nvim, model):
+    model.script(text("word " * 1500 + "FIN", size=500, delay=0.04))
+    nvim.ask()
+    nvim.finishes("FIN")
+    for _ in range(2):
+        nvim.shows("FIN")
+        nvim.command("set columns+=1")
 
 
 def test_tool_calls_and_reasoning_are_one_line_until_opened(nvim, project, model):

@@ -253,6 +253,7 @@ function Review:open()
     return self.tab:focus(texts.after)
   end
   self:leave()
+  texts:highlight()
   self.tab = Tab.open(texts.before, texts.after)
   self:draw_bars()
   api.nvim_win_set_cursor(0, { (self.steps:hunk_from("after", 0) or 0) + 1, 0 })

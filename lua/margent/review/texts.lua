@@ -10,6 +10,7 @@ local hunk_namespace = api.nvim_create_namespace("margent.hunks")
 ---@class margent.Texts
 ---@field before integer
 ---@field after integer
+---@field filetype? string
 ---@field private synced_tick integer The proposal's change count when it last equalled the server's draft.
 ---@field package typed? margent.Typed[] What the user changed since the step in flight was sent.
 local Texts = {}
@@ -49,18 +50,6 @@ local function change(buf, edits, whole)
   options.modifiable, options.modified = modifiable, modified
 end
 
----@param buf integer
----@param filetype? string
-local function highlight(buf, filetype)
-  local language = filetype and vim.treesitter.language.get_lang(filetype)
-  local ok, query = pcall(vim.treesitter.query.get, language, "highlights")
-  if ok and query then
-    vim.treesitter.start(buf, language)
-  elseif filetype then
-    vim.bo[buf].syntax = filetype
-  end
-end
-
 ---@param proposal margent.Change
 ---@param path string The file's full path.
 ---@return margent.Texts
@@ -77,10 +66,9 @@ function Texts.new(proposal, path)
   vim.bo[self.after].undolevels = undolevels
 
   local file = vim.fn.bufloaded(path) == 1 and vim.bo[vim.fn.bufadd(path)] or nil
-  local filetype = file and file.filetype ~= "" and file.filetype
+  self.filetype = file and file.filetype ~= "" and file.filetype
     or vim.filetype.match({ filename = path, buf = self.after })
   for _, buf in ipairs({ self.before, self.after }) do
-    highlight(buf, filetype)
     vim.bo[buf].expandtab = not proposal.after:find("\n\t")
     for _, name in
       ipairs(file and { "expandtab", "shiftwidth", "softtabstop", "tabstop", "commentstring" } or {})
@@ -97,6 +85,19 @@ function Texts.new(proposal, path)
     end,
   })
   return self
+end
+
+---Loading a parser takes time, so this waits until the user opens the review.
+function Texts:highlight()
+  local language = self.filetype and vim.treesitter.language.get_lang(self.filetype)
+  local ok, query = pcall(vim.treesitter.query.get, language, "highlights")
+  for _, buf in ipairs({ self.before, self.after }) do
+    if ok and query and not vim.b[buf].ts_highlight then
+      vim.treesitter.start(buf, language)
+    elseif not (ok and query) then
+      vim.bo[buf].syntax = self.filetype or ""
+    end
+  end
 end
 
 ---@return boolean

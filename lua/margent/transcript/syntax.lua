@@ -1,4 +1,5 @@
--- Highlights pieces of text, with tree-sitter where there is a parser and else with Vim's syntax files.
+-- Highlights pieces of text. Code uses Vim's syntax files: they cover every language as installed, and
+-- load in milliseconds, where compiling a language's tree-sitter query would stall a streaming reply.
 local api = vim.api
 
 local M = {}
@@ -19,7 +20,6 @@ local INLINE_QUERY = [[
   (inline_link (link_text) @markup.link.label)
   [(link_destination) (uri_autolink)] @markup.link.url
 ]]
-local NOT_COLOURS = { spell = true, nospell = true, none = true, conceal = true }
 
 ---@param line string
 ---@return margent.Style
@@ -35,36 +35,6 @@ function M.inline(line)
     end
   end
   return style
-end
-
----@alias margent.Highlighter fun(lines: string[], first: integer, last: integer): table<integer, margent.Style>
-
----@param language string
----@return margent.Highlighter?
-local function tree_sitter(language)
-  local ok, query = pcall(vim.treesitter.query.get, language, "highlights")
-  if not ok or not query then
-    return nil
-  end
-  return function(lines, first, last)
-    local source, styles = table.concat(lines, "\n"), {}
-    local parser = vim.treesitter.get_string_parser(source, language, { injections = { [language] = "" } })
-    for id, node in query:iter_captures(parser:parse()[1]:root(), source, first - 1, last) do
-      local name = query.captures[id]
-      if not NOT_COLOURS[name] and name:sub(1, 1) ~= "_" then
-        local from_row, from, to_row, to = node:range()
-        for index = math.max(from_row + 1, first), math.min(to_row + 1, last) do
-          styles[index] = styles[index] or {}
-          table.insert(styles[index], {
-            index == from_row + 1 and from or 0,
-            index == to_row + 1 and to or #lines[index],
-            "@" .. name .. "." .. language,
-          })
-        end
-      end
-    end
-    return styles
-  end
 end
 
 ---@param line string
@@ -87,39 +57,31 @@ local function read_syntax(line, number)
   return style
 end
 
----@param filetype string
----@return margent.Highlighter
-local function vim_syntax(filetype)
-  local buf = -1
-  return function(lines, first, last)
-    if not api.nvim_buf_is_loaded(buf) then
-      buf = api.nvim_create_buf(false, true)
-      vim.bo[buf].undolevels = -1
-      vim.bo[buf].syntax = filetype
-    end
-    api.nvim_buf_set_lines(buf, 0, -1, true, lines)
-    local styles = {}
-    api.nvim_buf_call(buf, function()
-      for number = first, last do
-        styles[number] = read_syntax(lines[number], number)
-      end
-    end)
-    return styles
-  end
+---@param filetype? string
+---@return boolean
+local function has_syntax(filetype)
+  return filetype ~= nil and api.nvim_get_runtime_file("syntax/" .. filetype .. ".{vim,lua}", false)[1] ~= nil
 end
 
----@type table<string, margent.Highlighter|false>
-local highlighters = {}
+---A hidden buffer for each language, or false where there is no syntax file.
+---@type table<string, integer|false>
+local buffers = {}
 
----@param name string A code fence's language: a file type or an extension.
----@return margent.Highlighter|false
-local function find_highlighter(name)
-  local function has_syntax(filetype)
-    return filetype and api.nvim_get_runtime_file("syntax/" .. filetype .. ".{vim,lua}", false)[1] ~= nil
+---@param language string A file type or an extension.
+---@return integer|false
+local function buffer_for(language)
+  local buf = buffers[language]
+  if buf == nil or (buf and not api.nvim_buf_is_loaded(buf)) then
+    local filetype = has_syntax(language) and language
+      or vim.filetype.match({ filename = "code." .. language })
+    buf = has_syntax(filetype) and api.nvim_create_buf(false, true)
+    if buf then
+      vim.bo[buf].undolevels = -1
+      vim.bo[buf].syntax = assert(filetype)
+    end
+    buffers[language] = buf
   end
-  local filetype = has_syntax(name) and name or vim.filetype.match({ filename = "code." .. name }) or name
-  local language = vim.treesitter.language.get_lang(filetype) or filetype
-  return tree_sitter(language) or has_syntax(filetype) and vim_syntax(filetype)
+  return buf
 end
 
 ---Styles lines `first` to `last` of a piece of code.
@@ -129,14 +91,16 @@ end
 ---@param last integer
 ---@return table<integer, margent.Style>
 function M.code(lines, language, first, last)
-  if language == "" or first > last then
-    return {}
+  local buf, styles = language ~= "" and first <= last and buffer_for(language:lower()), {}
+  if buf then
+    api.nvim_buf_set_lines(buf, 0, -1, true, lines)
+    api.nvim_buf_call(buf, function()
+      for number = first, last do
+        styles[number] = read_syntax(lines[number], number)
+      end
+    end)
   end
-  if highlighters[language] == nil then
-    highlighters[language] = find_highlighter(language:lower())
-  end
-  local highlight = highlighters[language]
-  return highlight and highlight(lines, first, last) or {}
+  return styles
 end
 
 return M

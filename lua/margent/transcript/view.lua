@@ -189,10 +189,14 @@ local function is_at_bottom(win)
     or (win ~= api.nvim_get_current_win() and vim.fn.line("w$", win) == last)
 end
 
+---Puts the cursor on a line, and that line at the bottom of the window.
 ---@param win integer
-function View:scroll_to_end(win)
-  api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(self.buf), 0 })
+---@param line? integer The last by default.
+function View:scroll_to_end(win, line)
+  api.nvim_win_set_cursor(win, { line or api.nvim_buf_line_count(self.buf), 0 })
   api.nvim_win_call(win, function()
+    -- When the top line is partly scrolled off already, `zb` shows all of it and hides the cursor's line.
+    vim.fn.winrestview({ skipcol = 0 })
     vim.cmd("noautocmd keepjumps normal! zb")
   end)
 end
