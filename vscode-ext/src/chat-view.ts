@@ -102,7 +102,7 @@ export class ChatView implements vscode.WebviewViewProvider {
       case "command":
         return message.command.startsWith("margent.") && vscode.commands.executeCommand(message.command);
       case "close":
-        return vscode.commands.executeCommand(`${CHAT_VIEW}.removeView`);
+        return vscode.commands.executeCommand("workbench.action.closeSidebar");
     }
   }
 

@@ -1,15 +1,17 @@
 import type { SaveParams, SessionEvent } from "@margent/chat/protocol";
 import { messageOf, type Method, type Params, type Result } from "@margent/chat/transport";
-import { spawn } from "node:child_process";
+import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
 import { Buffers } from "./buffers";
 
 /** More crashes than this within a minute, and restarting is left to the user. */
 const MAX_CRASHES = 3;
+const STOP_MS = 3000;
 
 export function serverPath(context: vscode.ExtensionContext): string {
   const configured = vscode.workspace.getConfiguration("margent").get("serverPath", "").trim();
@@ -42,6 +44,9 @@ export class Server {
   /** Why requests are refused until `restart`. */
   failure?: string;
   private running?: Promise<{ client: LanguageClient; buffers: Buffers }>;
+  private child?: ChildProcess;
+  /** How to fail each unanswered request. */
+  private readonly waiting = new Set<(error: Error) => void>();
   private crashes: number[] = [];
 
   constructor(
@@ -52,7 +57,13 @@ export class Server {
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     if (this.failure !== undefined) throw new Error(this.failure);
     const { client } = await (this.running ??= this.start());
-    return client.sendRequest(method, params);
+    return new Promise((resolve, reject) => {
+      this.waiting.add(reject);
+      void client
+        .sendRequest<Result<M>>(method, params)
+        .then(resolve, reject)
+        .finally(() => this.waiting.delete(reject));
+    });
   }
 
   async restart(): Promise<void> {
@@ -63,10 +74,18 @@ export class Server {
   }
 
   async stop(): Promise<void> {
-    const running = await this.running?.catch(() => undefined);
-    running?.buffers.dispose();
-    await running?.client.dispose().catch((error: unknown) => this.options.log.warn(messageOf(error)));
-    this.running = undefined;
+    const running = this.running?.catch(() => undefined);
+    const { child } = this;
+    const politely = async (): Promise<void> => {
+      await (await running)?.client.dispose();
+      if (child?.exitCode === null && child.signalCode === null) await once(child, "exit");
+    };
+    await Promise.race([politely().catch(() => undefined), setTimeout(STOP_MS, undefined, { ref: false })]);
+    // One that hangs would go on holding its session's lock.
+    if (child?.kill("SIGKILL")) await once(child, "exit");
+    (await running)?.buffers.dispose();
+    for (const reject of this.waiting) reject(new Error("Margent's server stopped."));
+    this.running = this.child = undefined;
   }
 
   private async start(): Promise<{ client: LanguageClient; buffers: Buffers }> {
@@ -98,7 +117,7 @@ export class Server {
         windowsHide: true,
       });
       await once(child, "spawn");
-      return child;
+      return (this.child = child);
     };
     const client = new QuietClient("margent", "Margent", launch, {
       // Every file: the server's workspace can be wider than the folder.

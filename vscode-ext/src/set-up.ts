@@ -4,13 +4,6 @@ import * as vscode from "vscode";
 const STATE_KEY = "model";
 const TITLE = "Set Up Margent";
 
-/** For an endpoint that has no preset. */
-const WIRES: PresetInfo[] = [
-  { name: "openai", label: "Other: OpenAI-compatible", baseUrl: "" },
-  { name: "responses", label: "Other: OpenAI Responses", baseUrl: "" },
-  { name: "anthropic", label: "Other: Anthropic-compatible", baseUrl: "" },
-];
-
 interface Endpoint {
   provider: string;
   baseUrl: string;
@@ -38,9 +31,8 @@ export class SetUp {
   /** Says whether the settings changed. */
   async run({ presets, configPath }: ServerInfo): Promise<boolean> {
     const items: Item[] = [
-      ...[...presets, ...WIRES].map((preset) => ({
+      ...presets.map((preset) => ({
         label: preset.label,
-        description: preset.baseUrl,
         run: () => this.choose(preset),
       })),
       { label: "", kind: vscode.QuickPickItemKind.Separator },
@@ -65,11 +57,11 @@ export class SetUp {
 
   private async choose(preset: PresetInfo): Promise<boolean> {
     const provider = preset.name;
-    // A preset without a key runs on a machine of the user's own, at an address that varies.
-    const baseUrl =
-      preset.keyVariable === undefined
-        ? await ask({ prompt: "The endpoint's base URL", value: preset.baseUrl, validateInput: checkUrl })
-        : preset.baseUrl;
+    const baseUrl = await ask({
+      prompt: "The endpoint's base URL",
+      value: preset.baseUrl,
+      validateInput: checkUrl,
+    });
     if (baseUrl === undefined) return false;
     const model = await ask({
       prompt: "The model's name, as the provider spells it",
@@ -79,7 +71,8 @@ export class SetUp {
     if (model === undefined) return false;
     const endpoint = { provider, baseUrl, model };
     const stored = await this.context.secrets.get(secretName(endpoint));
-    const otherwise = preset.keyVariable === undefined ? "if it needs none" : `to use $${preset.keyVariable}`;
+    const variable = baseUrl === preset.baseUrl ? preset.keyVariable : undefined;
+    const otherwise = variable === undefined ? "if it needs none" : `to use $${variable}`;
     const key = await ask({
       prompt: `The API key for ${new URL(baseUrl).host}. Leave it empty ${otherwise}.`,
       value: stored,

@@ -30,7 +30,10 @@ export class Chat {
     this.session = new Session(transport, host, {
       opened: (opened) => this.opened(opened),
       event: (event) => this.receive(event),
-      failed: (error) => this.failed(error),
+      failed: (error) => {
+        this.toolbar.showActivity(undefined);
+        this.failed(error);
+      },
     });
     this.transcript = new Transcript(host, {
       prompt: (text) => this.prompt(text),

@@ -61,13 +61,14 @@ export class MarkdownStream {
     }
     this.draw(lex(this.opening + part));
     this.rest = this.rest.slice(part.length);
-    const opening = block && reopening(block);
+    const ended = block?.type === "table" && (this.opening + part).endsWith("\n\n");
+    const opening = block && !ended ? reopening(block) : undefined;
     if (opening === undefined) {
       this.cut = undefined;
       return;
     }
     const joint = block?.type as Joint;
-    const target = this.cut?.target ?? find(this.element.lastElementChild, joint);
+    const target = this.cut?.joint === joint ? this.cut.target : find(this.element.lastElementChild, joint);
     this.cut = target && { joint, target, opening };
     if (joint === "code" && part.endsWith("\n")) target?.append("\n");
   }

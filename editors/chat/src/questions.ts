@@ -53,16 +53,7 @@ export class Questions {
   showChange(id: string, change: Change): void {
     const holder = this.cards.get(id)?.change;
     if (!holder) return;
-    const sum = (side: "beforeLines" | "afterLines"): number =>
-      change.hunks.reduce((lines, hunk) => lines + hunk[side], 0);
-    const summary = h(
-      "summary",
-      {},
-      h("span", { class: "label" }, progress(change)),
-      h("span", { class: "count-added" }, `+${sum("afterLines")}`),
-      h("span", { class: "count-removed" }, `−${sum("beforeLines")}`),
-      icon("chevron-right"),
-    );
+    const summary = h("summary", {}, h("span", { class: "label" }, progress(change)), icon("chevron-right"));
     const details = h("details", { class: "step" }, summary);
     details.addEventListener("toggle", () => details.append(drawDiff(linesOfChange(change))), { once: true });
     details.open = holder.querySelector("details")?.open ?? !this.host.openReview;
@@ -91,7 +82,7 @@ export class Questions {
     const reason = h("input", {
       type: "text",
       "aria-label": "Feedback",
-      placeholder: "Tell Margent what to do instead",
+      placeholder: "What to do instead",
     });
     reason.value = this.feedback[id] ?? "";
     const feedback = (): string | undefined => reason.value.trim() || undefined;
@@ -100,7 +91,7 @@ export class Questions {
     reason.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && !isComposing(event)) deny();
     });
-    const form = h("div", { class: "feedback" }, reason, button("Send", "secondary", deny));
+    const form = h("div", { class: "feedback" }, reason, button("Send feedback", "secondary", deny));
     form.hidden = reason.value === "";
 
     const { openReview } = this.host;
@@ -113,7 +104,9 @@ export class Questions {
     const explain = button("Deny with feedback…", "link", () => {
       form.hidden = false;
       reason.focus();
+      explain.hidden = true;
     });
+    explain.hidden = !form.hidden;
     const change = h("div");
     const element = h(
       "section",
@@ -130,5 +123,7 @@ export class Questions {
 
 function progress({ hunks, accepted, rejected }: Change): string {
   const count = `${hunks.length} ${hunks.length === 1 ? "hunk" : "hunks"}`;
-  return accepted + rejected === 0 ? count : `${count} left, ${accepted} accepted, ${rejected} rejected`;
+  return [count, accepted > 0 && `${accepted} accepted`, rejected > 0 && `${rejected} rejected`]
+    .filter(Boolean)
+    .join(", ");
 }

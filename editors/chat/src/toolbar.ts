@@ -13,7 +13,7 @@ export interface ToolbarActions {
 /** The row of buttons in the input box, and the line of activity and usage below it. */
 export class Toolbar {
   readonly element: HTMLElement;
-  private readonly activity = h("span", { class: "activity" });
+  private readonly activity = h("span", { class: "activity" }, "Starting…");
   private readonly usage = h("span", { class: "usage" });
   readonly statusLine = h("div", { class: "status-line" }, this.activity, this.usage);
   private readonly mode: HTMLButtonElement;
@@ -37,12 +37,15 @@ export class Toolbar {
     label(this.mode, "Mode", MODES[mode].label, MODES[mode].icon);
     label(this.model, "Model", model ?? "No model");
     label(this.effort, "Reasoning effort", effort ?? "default", "lightbulb");
-    this.stop.hidden = activity === undefined;
-    if (this.activity.textContent !== (activity ?? "")) {
-      const spinner = icon("loading codicon-modifier-spin");
-      this.activity.replaceChildren(...(activity === undefined ? [] : [spinner, activity]));
-    }
     this.usage.textContent = this.usage.title = usageSummary;
+    this.showActivity(activity);
+  }
+
+  showActivity(activity?: string): void {
+    this.stop.hidden = activity === undefined;
+    if (this.activity.textContent === (activity ?? "")) return;
+    const spinner = icon("loading codicon-modifier-spin");
+    this.activity.replaceChildren(...(activity === undefined ? [] : [spinner, activity]));
   }
 }
 

@@ -82,10 +82,7 @@ export class Transcript {
     if (item !== known) {
       this.items.push(item);
       this.list.append(item.element);
-      while (this.following && this.items.length - this.firstShown > MAX_ITEMS) {
-        this.items[this.firstShown++]?.element.remove();
-        this.earlier.hidden = false;
-      }
+      if (this.following) this.trim();
     }
     this.schedule(item);
   }
@@ -111,6 +108,16 @@ export class Transcript {
       const item = this.take(event);
       return item && !known ? [item] : [];
     });
+  }
+
+  private trim(): void {
+    const surplus = this.items.slice(this.firstShown, -MAX_ITEMS);
+    if (surplus.length === 0) return;
+    for (const item of surplus) item.element.remove();
+    this.firstShown += surplus.length;
+    this.earlier.hidden = false;
+    // Or the jump would pass for the user scrolling up.
+    this.follow();
   }
 
   private remove(item: Item): void {

@@ -24,15 +24,21 @@ export class Review {
   readonly after: ReviewText;
   /** The moment in the draft that `change.hunks` count lines at. */
   hunksMark = 0;
-  /** The user has typed in the proposal. */
-  edited = false;
   /** It has been in a tab, so it does not open by itself again. */
   shown = false;
   /** Its server is gone, and the next one has not offered it yet. */
   orphaned = false;
+  private sentDraft = false;
   private finished = false;
   private queue: Promise<unknown> = Promise.resolve();
   private typing?: NodeJS.Timeout;
+  /** How often the user has moved a cursor, now and at the last key or title-bar button. */
+  private cursorMoves = 0;
+  private lastPress?: number;
+  private readonly cursorListener = vscode.window.onDidChangeTextEditorSelection(({ kind }) => {
+    const { Keyboard, Mouse } = vscode.TextEditorSelectionChangeKind;
+    if (kind === Keyboard || kind === Mouse) this.cursorMoves++;
+  });
 
   constructor(
     readonly workspace: Workspace,
@@ -45,6 +51,11 @@ export class Review {
     this.before = files.create(id, "before", change.path, change.before, () => undefined);
     this.after = files.create(id, "after", change.path, draft ?? change.after, () => this.typed());
     this.typed();
+  }
+
+  /** The user has typed in the proposal. */
+  get edited(): boolean {
+    return this.sentDraft || this.unsentDraft !== undefined;
   }
 
   get tabs(): vscode.Tab[] {
@@ -66,18 +77,23 @@ export class Review {
 
   /** Decides the hunk that starts at `place`, unless an earlier click has. */
   decideHunk(action: ReviewAction, place: Place, comment?: string): Promise<void> {
+    const { cursorMoves } = this;
     return this.enqueue(async () => {
       await this.sendDraft();
       const line = this.after.follow(place.line, place.mark);
       const hunk = this.change.hunks.find((hunk) => this.holds(hunk, line));
-      if (hunk)
-        await this.decide(action, { text: this.after, mark: this.hunksMark, line: hunk.afterStart }, comment);
+      if (!hunk) return;
+      const start = { text: this.after, mark: this.hunksMark, line: hunk.afterStart };
+      await this.decide(action, start, cursorMoves, comment);
     });
   }
 
-  /** Decides at the cursor as the steps before leave it, so that pressing a key twice decides two hunks. */
+  /** A second press that comes before the cursor has gone on to the next hunk means that next hunk. */
   decideAtCursor(action: ReviewAction, comment?: string): Promise<void> {
-    return this.enqueue(() => this.decide(action, this.cursor(), comment));
+    const { cursorMoves } = this;
+    const place = this.lastPress === cursorMoves ? undefined : this.cursor();
+    this.lastPress = cursorMoves;
+    return this.enqueue(() => this.decide(action, place ?? this.cursor(), cursorMoves, comment));
   }
 
   /** Takes a step that needs no place. */
@@ -101,6 +117,7 @@ export class Review {
   async close(): Promise<void> {
     this.finished = true;
     clearTimeout(this.typing);
+    this.cursorListener.dispose();
     await this.queue;
     // Saved first, or VS Code would ask about it.
     const draft = documentAt(this.after.uri);
@@ -153,19 +170,17 @@ export class Review {
     return { text, mark: text.mark, line, lastLine: selection.isEmpty ? undefined : lastLine };
   }
 
-  private async decide(action: ReviewAction, place: Place, comment?: string): Promise<void> {
+  private async decide(
+    action: ReviewAction,
+    place: Place,
+    cursorMoves: number,
+    comment?: string,
+  ): Promise<void> {
     const { text, mark } = place;
     const line = text.follow(place.line, mark);
     const lastLine = place.lastLine === undefined ? undefined : text.follow(place.lastLine, mark);
-    let moved = false;
-    const listener = vscode.window.onDidChangeTextEditorSelection(({ kind }) => {
-      const { Keyboard, Mouse } = vscode.TextEditorSelectionChangeKind;
-      moved ||= kind === Keyboard || kind === Mouse;
-    });
-    await this.step({ action, side: text.side, line, lastLine, comment }).finally(
-      () => void listener.dispose(),
-    );
-    if (!(moved as boolean) && !this.finished) this.goToNextHunk(text, line);
+    await this.step({ action, side: text.side, line, lastLine, comment });
+    if (cursorMoves === this.cursorMoves && !this.finished) this.goToNextHunk(text, line);
   }
 
   private goToNextHunk(text: ReviewText, line: number): void {
@@ -183,16 +198,8 @@ export class Review {
     const { id, before, after } = this;
     const [beforeMark, afterMark, draft] = [before.mark, after.mark, this.unsentDraft];
     const { revision } = this.change;
-    this.edited ||= draft !== undefined;
-    const { server } = this.workspace;
-    const state = await server
-      .request("agent/review", { ...params, id, revision, draft })
-      .catch(async (error: unknown) => {
-        // A refused step may still have taken the draft, and with it a new revision.
-        if (draft !== undefined)
-          this.change = (await server.request("agent/review", { id, revision: 0 })).change;
-        throw error;
-      });
+    this.sentDraft ||= draft !== undefined;
+    const state = await this.workspace.server.request("agent/review", { ...params, id, revision, draft });
     this.finished ||= state.done;
     if (this.finished) return;
     await Promise.all([

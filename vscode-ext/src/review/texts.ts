@@ -71,16 +71,16 @@ export class ReviewText {
     text = withLf(text);
     if (edits.length === 0 && this.side === "after") return;
     if (this.mark === mark && !documentAt(this.uri)?.isDirty && (await this.reload(text))) return;
-    for (let document = documentAt(this.uri), tries = 0; document && tries < 5; tries++) {
+    // VS Code refuses an edit that a keystroke has overtaken, and reports the keystroke first.
+    for (let tried = -1; tried !== this.mark && this.text !== text && documentAt(this.uri);) {
+      tried = this.mark;
       const change = new vscode.WorkspaceEdit();
       for (const edit of edits) {
         const start = this.untouched(edit, mark);
         if (start === undefined) continue;
         change.replace(this.uri, new vscode.Range(start, 0, start + edit.end - edit.start, 0), edit.text);
       }
-      // VS Code refuses it if a keystroke came first.
-      if (this.text === text || (await vscode.workspace.applyEdit(change))) return;
-      document = documentAt(this.uri);
+      if (await vscode.workspace.applyEdit(change)) return;
     }
   }
 
@@ -90,15 +90,18 @@ export class ReviewText {
     this.text = text;
     this.mtime++;
     const document = documentAt(this.uri);
-    const changed = new Promise<void>((resolve) => {
-      this.wake = resolve;
-      setTimeout(resolve, RELOAD_MS);
-    });
     this.announce();
     if (!document) return true;
-    await changed;
-    if (!document.isClosed && this.side === "after") this.text = withLf(document.getText());
-    return this.text === text;
+    return new Promise((resolve) => {
+      // The next change is the reload, or a keystroke that makes VS Code drop it.
+      const timer = setTimeout(() => this.wake?.(), RELOAD_MS);
+      this.wake = () => {
+        clearTimeout(timer);
+        this.wake = undefined;
+        if (!document.isClosed && this.side === "after") this.text = withLf(document.getText());
+        resolve(this.text === text);
+      };
+    });
   }
 
   /** Where the edit starts now, unless the user has typed in its lines. */
