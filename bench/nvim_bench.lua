@@ -13,19 +13,22 @@ local function cpu_ms()
 end
 
 ---Measures until `is_done`. A stall is the longest time between two turns of the main loop, pulse included.
+---`busy` is the most CPU used between two, which other programs on the machine do not inflate.
 ---@param channel integer
 ---@param is_done fun(): boolean
 local function measure(channel, is_done)
   local started, cpu = uv.hrtime(), cpu_ms()
-  local last, stall, done = started, 0, false
+  local last, last_cpu, stall, busy, done = started, cpu, 0, 0, false
   local timer = assert(uv.new_timer())
   local function pulse()
-    local now = uv.hrtime()
+    local now, now_cpu = uv.hrtime(), cpu_ms()
+    busy, last_cpu = math.max(busy, now_cpu - last_cpu), now_cpu
     stall, last = math.max(stall, now - last), now
     -- One more pulse after the end covers the last redraw.
     if done and timer:is_active() then
       timer:stop()
-      local cost = { stall_ms = stall / 1e6, cpu_ms = cpu_ms() - cpu, wall_ms = (now - started) / 1e6 }
+      local cost =
+        { stall_ms = stall / 1e6, busy_ms = busy, cpu_ms = now_cpu - cpu, wall_ms = (now - started) / 1e6 }
       vim.rpcnotify(channel, "measured", cost)
     end
     done = is_done()

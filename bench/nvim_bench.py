@@ -31,6 +31,7 @@ RUNS = 3
 @dataclass
 class Cost:
     stall_ms: float
+    busy_ms: float
     cpu_ms: float
     wall_ms: float
 
@@ -73,15 +74,13 @@ def measure(project: Any, scenario: str) -> Cost:
     return Cost(**message.args[0])
 
 
-def plugin(seconds: float) -> Cost:
+def plugin(seconds: float, delta_bytes: int = DELTA_BYTES) -> Cost:
     reply = REPLY.read_text()
-    step = len(reply) // STEPS
+    steps = STEPS if seconds else 1
+    size = len(reply) // steps
     parts = []
-    for at in range(0, len(reply), step):
-        parts += [
-            text(reply[at : at + step], size=DELTA_BYTES),
-            *([pause(seconds / STEPS)] if seconds else []),
-        ]
+    for at in range(0, len(reply), size):
+        parts += [text(reply[at : at + size], size=delta_bytes), pause(seconds / steps)]
     with scratch() as (model, project):
         model.script(parts)
         return measure(project, "plugin")
@@ -99,19 +98,18 @@ def median(costs: list[Cost]) -> Cost:
 
 
 def main() -> int:
-    runs = [(plugin(0), plugin(STREAM_SECONDS), bare()) for _ in range(RUNS)]
-    burst, stream, baseline = (median(list(costs)) for costs in zip(*runs, strict=True))
-    print(f"{'median of ' + str(RUNS):<24}{'stall ms':>10}{'CPU ms':>10}{'wall ms':>10}")
-    for name, cost in (
-        ("Margent, at once", burst),
-        ("Margent, over 10 s", stream),
-        ("bare script", baseline),
-    ):
-        print(f"{name:<24}{cost.stall_ms:>10.1f}{cost.cpu_ms:>10.0f}{cost.wall_ms:>10.0f}")
+    whole = REPLY.stat().st_size
+    runs = [(plugin(0), plugin(0, whole), plugin(STREAM_SECONDS), bare()) for _ in range(RUNS)]
+    costs = [median(list(column)) for column in zip(*runs, strict=True)]
+    burst, single, stream, baseline = costs
+    print(f"{'median of ' + str(RUNS):<24}{'stall ms':>10}{'busy ms':>10}{'CPU ms':>10}{'wall ms':>10}")
+    names = ("Margent, at once", "Margent, as one delta", "Margent, over 10 s", "bare script, over 10 s")
+    for name, cost in zip(names, costs, strict=True):
+        print(f"{name:<24}" + "".join(f"{value:>10.0f}" for value in vars(cost).values()))
 
     targets = [
         ("start-up, ms", start_up_ms(), 1),
-        ("stall at once, ms", burst.stall_ms, 50),
+        ("stall at once, ms", max(burst.stall_ms, single.stall_ms), 50),
         ("stall over 10 s, ms", stream.stall_ms, 50),
         ("CPU against bare", stream.cpu_ms / baseline.cpu_ms, 1 / 3),
     ]

@@ -22,6 +22,7 @@ local RESTARTS = { limit = 3, within_ms = 60 * 1000 }
 ---@field questions margent.Questions
 ---@field private earlier? integer What `agent/history` takes for the page above.
 ---@field private crashes integer[] When the server died.
+---@field private queued_with table<string, margent.Attachment[]> The server gives back only a message's text.
 ---@field private version_seen? string
 local Chat = {}
 Chat.__index = Chat
@@ -30,7 +31,7 @@ Chat.__index = Chat
 ---@return margent.Chat
 function Chat.new(root)
   local controls = require("margent.controls")
-  local self = setmetatable({ server = Server.new(root), crashes = {} }, Chat)
+  local self = setmetatable({ server = Server.new(root), crashes = {}, queued_with = {} }, Chat)
   self.session = Session.new(self.server)
   self.transcript = Transcript.new(root, function(buf)
     controls.transcript(self, buf)
@@ -127,6 +128,11 @@ function Chat:send(message)
   if not self.session:is_ready() then
     self.transcript:put(pending, "user", { text = message.text, attachments = {} })
   end
+  if self.session:is_running() then
+    self.queued_with[message.text] = message.attachments
+  else
+    self.queued_with = {}
+  end
   for _, win in ipairs(ui.windows(self.transcript.view.buf)) do
     self.transcript.view:scroll_to_end(win)
   end
@@ -153,7 +159,7 @@ function Chat:unqueue()
     {},
     self:reporter(function(result)
       if result.text then
-        self.input:restore({ text = result.text, attachments = {} })
+        self.input:restore({ text = result.text, attachments = self.queued_with[result.text] or {} })
       end
     end)
   )

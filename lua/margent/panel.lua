@@ -9,6 +9,7 @@ local M = {}
 
 local MIN_WIDTH = 36
 local INPUT_HEIGHT = { min = 3, max = 12 }
+local BAR_HEIGHT = 1
 local OPTIONS = {
   number = false,
   relativenumber = false,
@@ -30,7 +31,6 @@ local OPTIONS = {
   scrolloff = 0,
   fillchars = "eob: ",
   winfixwidth = true,
-  statusline = " ",
 }
 
 ---The window of this tab page that shows `buf`.
@@ -68,6 +68,16 @@ local function split(buf, options)
   return api.nvim_get_current_win()
 end
 
+---@param win integer
+---@param options table<string, any> Its own, beside those of both windows.
+local function dress(win, options)
+  ui.set_local(win, vim.tbl_extend("error", OPTIONS, options))
+  if vim.o.laststatus ~= 3 then
+    -- The window bars say it all.
+    ui.set_local(win, { statusline = " " })
+  end
+end
+
 ---Opens whichever of the two windows this tab page lacks.
 ---@param transcript integer
 ---@param input integer
@@ -78,12 +88,13 @@ function M.open(transcript, input)
     local beside = bottom and { split = "above", win = bottom }
       or { split = config.get().side, win = -1, width = width() }
     top = split(transcript, beside)
-    ui.set_local(top, vim.tbl_extend("error", OPTIONS, { conceallevel = 2, concealcursor = "nc" }))
+    dress(top, { conceallevel = 2, concealcursor = "nc" })
     opened = top
   end
   if not M.window(input) then
-    bottom = split(input, { split = "below", win = top, height = INPUT_HEIGHT.min + 1 })
-    ui.set_local(bottom, vim.tbl_extend("error", OPTIONS, { conceallevel = 0, winfixheight = true }))
+    bottom = split(input, { split = "below", win = top, height = INPUT_HEIGHT.min + BAR_HEIGHT })
+    dress(bottom, { conceallevel = 0, winfixheight = true })
+    vim.w[bottom].margent_height = INPUT_HEIGHT.min + BAR_HEIGHT
   end
   return opened
 end
@@ -134,20 +145,23 @@ function M.close_together(buf, other)
   })
 end
 
----Makes the input's window as tall as its text, within bounds.
+---Makes the input's window as tall as its text, within bounds, unless the user has sized it.
 ---@param input? integer
 function M.fit_input(input)
   local win = M.window(input)
-  if win and vim.fn.win_screenpos(win)[1] > 2 then
-    local wanted = api.nvim_win_text_height(win, {}).all
-    local height = math.max(INPUT_HEIGHT.min, math.min(wanted, INPUT_HEIGHT.max, math.floor(vim.o.lines / 3)))
-    if vim.fn.winheight(win) ~= height then
-      api.nvim_win_set_height(win, height + 1) -- with the window bar
-      if wanted <= height then
-        api.nvim_win_call(win, function()
-          vim.fn.winrestview({ topline = 1, skipcol = 0 })
-        end)
-      end
+  if not win or api.nvim_win_get_height(win) ~= vim.w[win].margent_height then
+    return
+  end
+  local wanted = api.nvim_win_text_height(win, {}).all
+  local limit = math.min(INPUT_HEIGHT.max, math.floor(vim.o.lines / 3))
+  local height = math.max(INPUT_HEIGHT.min, math.min(wanted, limit))
+  if vim.fn.winheight(win) ~= height then
+    api.nvim_win_set_height(win, height + BAR_HEIGHT)
+    vim.w[win].margent_height = api.nvim_win_get_height(win)
+    if wanted <= height then
+      api.nvim_win_call(win, function()
+        vim.fn.winrestview({ topline = 1, skipcol = 0 })
+      end)
     end
   end
 end

@@ -166,7 +166,8 @@ function Server:start()
         end
       end)
     end
-    local ok, rpc = pcall(vim.lsp.rpc.start, cmd, dispatchers, { cwd = self.root })
+    local env = { AGENT_WORKSPACE = vim.env.AGENT_WORKSPACE and self.root }
+    local ok, rpc = pcall(vim.lsp.rpc.start, cmd, dispatchers, { cwd = self.root, env = env })
     if not ok then
       problem = ("%s could not be run in %s: %s"):format(cmd[1], self.root, rpc)
       error(problem)

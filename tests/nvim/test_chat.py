@@ -143,10 +143,11 @@ def test_a_queued_message_can_be_taken_back(nvim, model):
     nvim.command("Margent")
     nvim.ask()
     nvim.says("Working")
-    nvim.keys("ialso this<C-s>")
+    nvim.keys("<C-w>hV:Margent ask also this<CR>:Margent ask<CR>")
     nvim.says("Queued.")
     nvim.keys("<Up>")
     nvim.until(lambda: nvim.input == "also this" and "also this" not in nvim.transcript)
+    nvim.shows("+ selection:1-1")
     hold.release()
     nvim.finishes("Working")
     assert len(model.requests) == 1

@@ -14,6 +14,16 @@ def test_toggling_restores_the_layout_and_keeps_the_draft(nvim):
     nvim.until(lambda: nvim.layout == layout)
 
 
+def test_the_input_grows_with_its_text_until_the_user_sizes_it(nvim):
+    nvim.command("Margent")
+    nvim.keys("i" + "line<CR>" * 5 + "<Esc>")
+    nvim.until(lambda: nvim.eval("winheight(0)") == 6)
+    nvim.command("resize 20")
+    nvim.keys("<CR>")
+    nvim.finishes()
+    assert nvim.eval("nvim_win_get_height(0)") == 20
+
+
 @pytest.mark.parametrize(
     "upset", ["<C-w>o", "<C-w>k<C-w>o", "<C-w>k:bwipeout<CR>", ":%bdelete<CR>", ":<C-f>"]
 )

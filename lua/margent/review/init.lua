@@ -227,14 +227,16 @@ function Review:draw_bars()
       { "final newline differs", "MargentWarning" },
     } or {},
   })
-  local pending = #state.hunks > 0
+  local pending, rest = #state.hunks > 0, keys.hint("reject_rest", "rest")
+  if rest[1] and keys.key("accept_rest") then
+    table.insert(rest, 1, { keys.key("accept_rest") .. "/", "MargentKey" })
+  end
   ui.set_bar(texts.after, {
     { { #state.hunks .. " left", "MargentTitle" } },
     pending and keys.hint("accept", "accept") or keys.hint("accept_rest", "finish"),
     pending and keys.hint("reject", "reject") or {},
     keys.hint("help", "keys"),
-    pending and keys.hint("accept_rest", "accept rest") or {},
-    pending and keys.hint("reject_rest", "reject rest") or {},
+    pending and rest or {},
     pending and keys.hint("next_hunk", "next") or {},
   })
 end

@@ -21,12 +21,22 @@ local INLINE_QUERY = [[
   [(link_destination) (uri_autolink)] @markup.link.url
 ]]
 
+---@type vim.treesitter.Query?
+local inline_query
+
+---Loads tree-sitter, which would otherwise add to the first frame of the first reply.
+---@return vim.treesitter.Query
+function M.preload()
+  inline_query = inline_query or vim.treesitter.query.parse("markdown_inline", INLINE_QUERY)
+  return inline_query
+end
+
 ---@param line string
 ---@return margent.Style
 function M.inline(line)
   local style = {}
   if line:find("[`*_<%]]") then
-    local query = vim.treesitter.query.parse("markdown_inline", INLINE_QUERY)
+    local query = M.preload()
     local tree = vim.treesitter.get_string_parser(line, "markdown_inline"):parse()[1]
     for id, node in query:iter_captures(tree:root(), line) do
       local _, from, _, to = node:range()

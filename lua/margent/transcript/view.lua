@@ -2,6 +2,7 @@
 local items = require("margent.transcript.items")
 local loop = require("margent.loop")
 local markdown = require("margent.transcript.markdown")
+local syntax = require("margent.transcript.syntax")
 local ui = require("margent.ui")
 
 local api = vim.api
@@ -56,6 +57,7 @@ function View:buffer()
     vim.bo[self.buf].modifiable = false
     self.on_buffer(self.buf)
     vim.bo[self.buf].filetype = "margent"
+    vim.defer_fn(syntax.preload, 1)
     self.cleared = true
     self:draw()
   end
@@ -193,10 +195,10 @@ end
 ---@param win integer
 ---@param line? integer The last by default.
 function View:scroll_to_end(win, line)
-  api.nvim_win_set_cursor(win, { line or api.nvim_buf_line_count(self.buf), 0 })
+  line = line or api.nvim_buf_line_count(self.buf)
   api.nvim_win_call(win, function()
-    -- When the top line is partly scrolled off already, `zb` shows all of it and hides the cursor's line.
-    vim.fn.winrestview({ skipcol = 0 })
+    -- In a window that is already in place, `zb` reveals all of a wrapped top line and hides the end.
+    vim.fn.winrestview({ lnum = line, col = 0, curswant = 0, topline = line, skipcol = 0 })
     vim.cmd("noautocmd keepjumps normal! zb")
   end)
 end
