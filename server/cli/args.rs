@@ -38,6 +38,19 @@ pub enum Command {
         #[arg(long, conflicts_with = "yes")]
         revoke: bool,
     },
+    /// List, add, remove or log in to MCP servers
+    Mcp {
+        #[command(subcommand)]
+        action: Option<McpAction>,
+    },
+    /// List, make, install or remove plugins
+    Plugin {
+        #[command(subcommand)]
+        action: Option<PluginAction>,
+        /// In this workspace's .margent/plugins, not your own
+        #[arg(long, global = true)]
+        project: bool,
+    },
     /// Check the settings, the key, the model and the session store
     Doctor,
     /// Print the path of config.yaml
@@ -110,4 +123,51 @@ pub enum Format {
     Markdown,
     /// For importing
     Jsonl,
+}
+
+#[derive(Subcommand)]
+pub enum McpAction {
+    /// Start each server, and show what it offers or why it failed (the default)
+    List,
+    /// Add a server: NAME URL, or NAME -- COMMAND ARGUMENTS
+    Add {
+        name: String,
+        #[arg(required = true, value_name = "URL|COMMAND")]
+        target: Vec<String>,
+        /// A variable for the command
+        #[arg(long, short, value_name = "NAME=VALUE")]
+        env: Vec<String>,
+        /// A header for the URL
+        #[arg(long, short = 'H', value_name = "NAME: VALUE")]
+        header: Vec<String>,
+        /// In this workspace's .mcp.json, not your own mcp.json
+        #[arg(long)]
+        project: bool,
+    },
+    /// Remove a server
+    Remove {
+        name: String,
+        /// From this workspace's .mcp.json
+        #[arg(long)]
+        project: bool,
+    },
+    /// Log in to a remote server with OAuth
+    Login {
+        name: String,
+        /// Only print the page to open
+        #[arg(long)]
+        no_browser: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum PluginAction {
+    /// Show what is loaded (the default)
+    List,
+    /// Make a small plugin that works at once
+    New { name: String },
+    /// Install a plugin from a git URL or a folder
+    Add { source: String },
+    /// Delete a plugin
+    Remove { name: String },
 }

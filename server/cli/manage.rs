@@ -14,7 +14,7 @@ use crate::Misconfigured;
 use crate::args::{Format, SessionAction, Sessions};
 
 /// Unlike `println!`, this survives a closed pipe and lets no escape sequence through.
-fn print(text: &str) -> Result<()> {
+pub fn print(text: &str) -> Result<()> {
     Ok(writeln!(stdout(), "{}", printable(text.trim_end()))?)
 }
 

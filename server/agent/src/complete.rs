@@ -25,13 +25,10 @@ impl Completer {
     /// May block.
     pub fn complete(&self, host: &Host, text: &str) -> Result<Completions> {
         let word = text.rsplit(char::is_whitespace).next().unwrap_or_default();
-        let items = if let Some(start) = text.strip_prefix('/').filter(|_| word == text) {
-            let commands = commands::ALL.iter().filter(|command| command.name.starts_with(start));
-            commands
-                .map(|command| Completion {
-                    text: format!("/{}", command.name),
-                    detail: Some(command.summary.into()),
-                })
+        let items = if word.starts_with('/') && word == text {
+            commands::listed(host, &*host.settings()?)
+                .into_iter()
+                .filter(|command| command.text.starts_with(word))
                 .collect()
         } else if let Some(query) = word.strip_prefix('@') {
             let mention = |path: &String| {
@@ -54,12 +51,21 @@ impl Completer {
             return Ok(files.clone());
         }
         let settings = host.settings()?;
-        let files = Search {
+        let mut files = Search {
             workspace: &host.workspace,
             secrets: settings.secret_files(),
             cancel: &CancellationToken::new(),
         }
         .files(None);
+        for server in host.mcp.running() {
+            files.extend(
+                server
+                    .offer()
+                    .resources
+                    .iter()
+                    .filter_map(|resource| Some(format!("{}:{}", server.name, resource["uri"].as_str()?))),
+            );
+        }
         Ok(cache.insert((Instant::now(), files.into())).1.clone())
     }
 }

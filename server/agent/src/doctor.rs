@@ -41,6 +41,9 @@ pub fn info(host: &Host) -> ServerInfo {
                 }
             }
             add("workspace", Level::Warning, describe_trust(&settings));
+            for problem in &settings.extensions(&host.home).problems {
+                add("extension", Level::Warning, Err(anyhow::anyhow!("{problem}")));
+            }
         }
     }
     add("shell", Level::Warning, process::shell().map(|shell| shell.display().to_string()));
@@ -75,18 +78,15 @@ pub async fn examine(host: &Host) -> Vec<Check> {
         checks.push(check(host, "request", Level::Error, try_model(host, &settings).await));
     }
     let listed = crate::archive::with_store(host, |store| store.list(1)).await;
-    checks.push(check(
-        host,
-        "sessions",
-        Level::Error,
-        listed.map(|_| settings.config.session_store.unwrap_or_default().to_string()),
-    ));
+    checks.push(check(host, "sessions", Level::Error, listed.map(|_| settings.store_name().to_owned())));
     checks
 }
 
 fn describe_model(entry: &ModelEntry) -> Result<String> {
     if entry.provider == FAKE {
         return Ok("the scripted demo".into());
+    } else if margent_llm::preset::find(&entry.provider).is_none() {
+        return Ok(format!("{}, which is built into this binary", entry.provider));
     }
     let origin = entry.endpoint(None, Network::default())?.base_url.origin().ascii_serialization();
     Ok(format!(

@@ -14,7 +14,7 @@ use margent_workspace::{Workspace, process};
 use parking_lot::Mutex;
 
 use crate::config::models::{FAKE, KeySource};
-use crate::config::{Flags, Home, ModelEntry, Settings, StoreKind};
+use crate::config::{Flags, Home, ModelEntry, Settings};
 use crate::mask::Mask;
 use crate::questions::Questions;
 use crate::session::Session;
@@ -30,6 +30,9 @@ pub struct Host {
     pub sink: Sink,
     pub mask: Mask,
     pub questions: Questions,
+    pub mcp: crate::mcp::Servers,
+    /// The warnings that are not to be repeated.
+    pub warned: Mutex<std::collections::HashSet<String>>,
     pub sessions: Mutex<HashMap<String, Arc<Session>>>,
     /// The digest of the workspace's files when the user last declined to trust them.
     pub declined: Mutex<Option<String>>,
@@ -42,7 +45,7 @@ pub struct Host {
 }
 
 /// The kind, the place and the workspace.
-type StoreKey = (StoreKind, String, String);
+type StoreKey = (String, String, String);
 
 /// A model, ready to be called.
 #[derive(Clone)]
@@ -60,6 +63,8 @@ impl Host {
             sink,
             mask: Mask::default(),
             questions: Questions::default(),
+            mcp: Default::default(),
+            warned: Mutex::default(),
             sessions: Mutex::default(),
             declined: Mutex::default(),
             writing: tokio::sync::Mutex::default(),
@@ -85,9 +90,9 @@ impl Host {
     /// The store that the settings name, opened on first use.
     pub async fn store(&self, settings: &Settings) -> Result<Arc<dyn Store>> {
         let (config, folder) = (&settings.config, self.session_dir(settings)?);
-        let kind = config.session_store.unwrap_or_default();
+        let kind = settings.store_name();
         let place = match kind {
-            StoreKind::Redis => config
+            "redis" => config
                 .redis_url
                 .clone()
                 .context("The redis session store needs AGENT_REDIS_URL or redis_url.")?,
@@ -97,18 +102,20 @@ impl Host {
             .workspace_id
             .clone()
             .unwrap_or_else(|| self.workspace.root().to_string_lossy().into_owned());
-        let key = (kind, place.clone(), workspace.clone());
+        let key = (kind.to_owned(), place.clone(), workspace.clone());
         let cached =
             || self.store.lock().as_ref().filter(|(known, _)| *known == key).map(|(_, store)| store.clone());
         if let Some(store) = cached() {
             return Ok(store);
         }
+        let (name, registered) = (kind.to_owned(), self.flags.builder.stores.get(kind).cloned());
         let opened = tokio::task::spawn_blocking(move || -> Result<Arc<dyn Store>> {
-            Ok(match kind {
-                StoreKind::Sqlite3 => Arc::new(Sqlite::open(&folder, &workspace)?),
-                StoreKind::Json => Arc::new(Jsonl::open(&folder, &workspace)),
-                StoreKind::Memory => Arc::new(Memory::default()),
-                StoreKind::Redis => Arc::new(Redis::open(&place, &workspace)?),
+            Ok(match (registered, name.as_str()) {
+                (Some(open), _) => open(&workspace)?,
+                (_, "json") => Arc::new(Jsonl::open(&folder, &workspace)),
+                (_, "memory") => Arc::new(Memory::default()),
+                (_, "redis") => Arc::new(Redis::open(&place, &workspace)?),
+                _ => Arc::new(Sqlite::open(&folder, &workspace)?),
             })
         });
         let opened = opened.await?.with_context(|| format!("The {kind} session store is not available"))?;
@@ -143,7 +150,9 @@ impl Host {
 
     pub async fn model(&self, settings: &Settings, name: Option<&str>) -> Result<Model> {
         let entry = self.model_entry(settings, name)?;
-        if entry.provider == FAKE {
+        if let Some(provider) = self.flags.builder.providers.get(&entry.provider).cloned() {
+            return Ok(Model { entry, provider });
+        } else if entry.provider == FAKE {
             return Ok(Model { entry, provider: Arc::new(Demo) });
         }
         let endpoint =

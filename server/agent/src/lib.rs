@@ -1,15 +1,19 @@
 //! The agent: its loop, tools and gate, behind [`Service`], the one method table.
 
+mod agents;
 mod archive;
 mod audit;
+mod builder;
 mod change;
 mod commands;
 mod complete;
 pub mod config;
 mod doctor;
+mod extensions;
 mod gate;
 mod host;
 mod mask;
+mod mcp;
 mod questions;
 mod service;
 mod session;
@@ -19,6 +23,9 @@ mod turn;
 pub use margent_llm::demo::SAMPLE_PROJECT;
 
 pub use crate::archive::local_time;
+pub use crate::builder::Builder;
+pub use crate::extensions::plugins;
+pub use crate::mcp::edit_file as edit_mcp_file;
 pub use crate::service::{Refusal, Service};
 
 fn random_id(bytes: usize) -> String {

@@ -29,7 +29,11 @@ struct Line<'a> {
 
 impl Jsonl {
     pub fn open(sessions: &Path, workspace: &str) -> Self {
-        Self { folder: sessions.join(crate::folder_name(workspace)), bookmark: Mutex::default() }
+        Self::in_folder(sessions.join(crate::folder_name(workspace)))
+    }
+
+    pub fn in_folder(folder: PathBuf) -> Self {
+        Self { folder, bookmark: Mutex::default() }
     }
 
     fn path(&self, session: &str) -> PathBuf {

@@ -55,6 +55,10 @@ impl Workspace {
         real_path(&path)
     }
 
+    pub fn has_editor(&self) -> bool {
+        self.editor.is_some()
+    }
+
     pub fn contains(&self, real: &Path) -> bool {
         real.starts_with(&self.root)
     }

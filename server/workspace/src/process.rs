@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
@@ -16,15 +16,11 @@ use crate::output::{Feed, HeadAndTail, printable};
 /// How long output may trail the shell's exit, and how long a command has to clean up when stopped.
 const GRACE: Duration = Duration::from_millis(150);
 
-/// Runs `"$@"` with a watcher that kills the process group when our end of stdin closes, which
-/// it does even if we are killed outright.
+const MAX_ANSWER_BYTES: u64 = 16 << 20;
+
+/// Ends process group `$0` when its input closes, which happens even if we are killed outright.
 #[cfg(unix)]
-const LAUNCHER: &str = r#"exec 3<&0 </dev/null 2>&1
-( (trap '' TERM; read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 & )
-exec "$@" 3<&-"#;
-/// A job object does the watcher's work.
-#[cfg(windows)]
-const LAUNCHER: &str = r#"exec "$@" </dev/null 2>&1"#;
+const WATCHER: &str = r#"read -r _; kill -s TERM -- "-$0" && sleep 1 && kill -s KILL -- "-$0""#;
 
 const NON_INTERACTIVE: [(&str, &str); 8] = [
     ("PAGER", "cat"),
@@ -68,47 +64,74 @@ pub fn shell() -> Result<PathBuf> {
         .context("Commands need bash on PATH. On Windows it comes with Git")
 }
 
-/// A child with its descendants, which end when this is dropped.
-pub struct Family(pub Box<dyn ChildWrapper>);
+/// A child with its descendants, which end when this is dropped or we die.
+pub struct Family {
+    pub child: Box<dyn ChildWrapper>,
+    #[cfg(unix)]
+    _watcher: tokio::process::Child,
+}
 
 impl Family {
+    #[cfg(unix)]
     pub fn spawn(command: Command) -> std::io::Result<Self> {
-        let mut command = CommandWrap::from(command);
         // A session of its own also leaves it no terminal to prompt on.
-        #[cfg(unix)]
-        command.wrap(process_wrap::tokio::ProcessSession);
-        #[cfg(windows)]
-        command.wrap(process_wrap::tokio::JobObject);
-        command.wrap(KillOnDrop).spawn().map(Self)
+        let child =
+            CommandWrap::from(command).wrap(process_wrap::tokio::ProcessSession).wrap(KillOnDrop).spawn()?;
+        let group = child.id().ok_or(std::io::ErrorKind::NotFound)?.to_string();
+        let mut watcher = Command::new("/bin/sh");
+        watcher
+            .args(["-c", WATCHER, &group])
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .process_group(0)
+            .kill_on_drop(true);
+        Ok(Self {
+            child,
+            _watcher: watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
+        })
+    }
+
+    #[cfg(windows)]
+    pub fn spawn(command: Command) -> std::io::Result<Self> {
+        Ok(Self {
+            child: CommandWrap::from(command)
+                .wrap(process_wrap::tokio::JobObject)
+                .wrap(KillOnDrop)
+                .spawn()?,
+        })
     }
 
     /// Asks it to end, and gives it a moment to remove its lock files.
     pub async fn stop(mut self) {
         #[cfg(unix)]
-        if self.0.signal(15).is_ok() {
-            _ = tokio::time::timeout(GRACE, self.0.inner_mut().wait()).await;
+        if self.child.signal(15).is_ok() {
+            _ = tokio::time::timeout(GRACE, self.child.inner_mut().wait()).await;
         }
     }
 }
 
 impl Drop for Family {
     fn drop(&mut self) {
-        _ = self.0.start_kill();
+        _ = self.child.start_kill();
     }
 }
 
 pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut show: impl FnMut(String)) -> Result<Finished> {
     let shell = shell()?;
-    let mut command = Command::new(if cfg!(unix) { Path::new("/bin/sh") } else { &shell });
-    command.args(["-c", LAUNCHER, "sh"]).args(job.confinement).arg(&shell).args(["-c", job.command]);
+    let mut command = Command::new(&shell);
+    command
+        .args(["-c", r#"exec "$@" 2>&1"#, "sh"])
+        .args(job.confinement)
+        .arg(&shell)
+        .args(["-c", job.command]);
     command.current_dir(job.folder).envs(NON_INTERACTIVE);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     for name in job.withheld {
         command.env_remove(name);
     }
     let mut family = Family::spawn(command).context("Cannot start the shell")?;
-    let _lifeline = family.0.stdin().take();
-    let mut stdout = family.0.stdout().take().context("The shell has no output pipe")?;
+
+    let mut stdout = family.child.stdout().take().context("The shell has no output pipe")?;
     let (mut kept, mut feed) = (HeadAndTail::new(job.output_bytes), Feed::default());
     let ending = {
         let mut read = std::pin::pin!(async {
@@ -120,7 +143,7 @@ pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut show: impl FnMut(
         });
         let mut wait = std::pin::pin!(async {
             tokio::select! {
-                status = family.0.inner_mut().wait() => status.map(|status| Ending::Exited(exit_code(status))),
+                status = family.child.inner_mut().wait() => status.map(|status| Ending::Exited(exit_code(status))),
                 () = tokio::time::sleep(job.timeout) => Ok(Ending::TimedOut),
                 () = cancel.cancelled() => Ok(Ending::Cancelled),
             }
@@ -138,6 +161,45 @@ pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut show: impl FnMut(
     };
     family.stop().await;
     Ok(Finished { ending, output: printable(&kept.into_text()).replace("\r\n", "\n") })
+}
+
+/// Gives a program `input`, and returns what it printed. It fails, with its stderr, if the program does.
+pub async fn exchange(mut command: Command, input: &[u8]) -> Result<String> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut family = Family::spawn(command).context("cannot start it")?;
+    let pipes =
+        family.child.stdin().take().zip(family.child.stdout().take()).zip(family.child.stderr().take());
+    let ((mut stdin, stdout), mut stderr) = pipes.context("it has no pipes")?;
+    let (mut printed, mut logged) = (Vec::new(), HeadAndTail::new(2 << 10));
+    // It need not read its input.
+    let write = async move { _ = stdin.write_all(input).await };
+    let read = async { _ = stdout.take(MAX_ANSWER_BYTES + 1).read_to_end(&mut printed).await };
+    let log = async {
+        let mut chunk = vec![0; 8 << 10];
+        while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
+            logged.push(&chunk[..length]);
+        }
+    };
+    let status = {
+        let mut pipes = std::pin::pin!(async { tokio::join!(write, read, log) });
+        tokio::select! {
+            _ = &mut pipes => family.child.inner_mut().wait().await?,
+            status = family.child.inner_mut().wait() => {
+                _ = tokio::time::timeout(GRACE, pipes).await;
+                status?
+            }
+        }
+    };
+    ensure!(printed.len() as u64 <= MAX_ANSWER_BYTES, "it printed over {} MiB", MAX_ANSWER_BYTES >> 20);
+    let (printed, logged) = (String::from_utf8_lossy(&printed).into_owned(), logged.into_text());
+    let said = if logged.trim().is_empty() { &printed } else { &logged };
+    ensure!(
+        status.success(),
+        "it exited with {}. {}",
+        exit_code(status),
+        printable(&crate::clip(said.trim(), 4 << 10))
+    );
+    Ok(printed)
 }
 
 /// As a shell reports it: 128 plus the signal, if one ended the process.

@@ -70,9 +70,7 @@ pub async fn propose(call: &Call, pass: Pass, proposal: Proposal) -> Result<Outc
                 )
                 .await?;
             if answered.decision == Decision::Always && turn.session.mode() == Mode::Ask {
-                turn.session
-                    .choose(&turn.host, &turn.settings, |prefs| prefs.mode = Some(Mode::Edits))
-                    .await?;
+                turn.choose(|prefs| prefs.mode = Some(Mode::Edits)).await?;
             }
             let kept = answered.allows()
                 && answered.decided.accepted
@@ -135,7 +133,8 @@ pub async fn land(
         let deleting = target.is_none() && merged.is_empty();
         let checkpoint = |before: Option<&str>, after: Option<&str>| {
             let (before, after) = (before.map(Into::into), after.map(Into::into));
-            turn.record(Record::Checkpoint(Checkpoint { path: label.clone().into(), before, after }))
+            let checkpoint = Record::Checkpoint(Checkpoint { path: label.clone().into(), before, after });
+            turn.owner().record_aside(&turn.host, &turn.settings, || checkpoint)
         };
         let (before, after) = (live.exists().then_some(&*live.text), (!deleting).then_some(merged.as_str()));
         let unchanged = || Written { text: merged.clone(), unsaved: None };

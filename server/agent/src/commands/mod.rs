@@ -1,6 +1,7 @@
 //! Slash commands. They run in the server, so every client has them.
 
 mod diff;
+pub mod extended;
 mod sessions;
 pub mod settings;
 pub mod shell;
@@ -10,9 +11,11 @@ mod undo;
 use anyhow::{Context, Result};
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use margent_protocol::{Empty, Event, FinalReason};
+use margent_protocol::{Completion, Empty, Event, FinalReason};
 use margent_workspace::count;
 
+use crate::config::Settings;
+use crate::host::Host;
 use crate::tools::Toolbox;
 use crate::turn::{Turn, compaction};
 
@@ -28,9 +31,8 @@ pub struct Command {
 pub enum Typed {
     Message,
     Shell(String),
-    Command(&'static Command, String),
-    /// With what to tell the user.
-    Unknown(String),
+    /// The name and the argument.
+    Command(String, String),
 }
 
 const ANY_TIME: bool = true;
@@ -57,6 +59,9 @@ commands! {
     "go" "[note]" WHEN_IDLE settings::go, "Leave plan mode and carry out the plan";
     "permissions" "[remove N]" ANY_TIME settings::permissions, "List the rules, or remove one";
     "trust" "" WHEN_IDLE trust::command, "Look at this workspace's own settings, and trust them";
+    "mcp" "" ANY_TIME extended::servers, "Show the MCP servers, and retry those that failed";
+    "plugins" "" ANY_TIME extended::plugins, "Show the plugins, skills and hooks, the store and the provider";
+    "agents" "[id]" ANY_TIME extended::sub_agents, "List the sub-agents, or show one's transcript";
     "save" "" ANY_TIME save_command, "Save the workspace's unsaved buffers";
     "diff" "[session]" WHEN_IDLE diff::review, "Review what the last turn, or the session, changed";
     "undo" "" WHEN_IDLE undo::undo, "Take back the last turn and its file changes";
@@ -77,22 +82,40 @@ pub fn classify(text: &str) -> Typed {
     }
     let (word, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     // A message may well start with a path.
-    let is_name =
-        |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
+    let is_name = |name: &&str| {
+        !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_:".contains(c) || c == '.' && name.contains(':'))
+    };
     let Some(name) = word.strip_prefix('/').filter(is_name) else { return Typed::Message };
-    match ALL.iter().find(|command| command.name == name) {
-        Some(command) => Typed::Command(command, argument.trim().to_owned()),
-        None => {
-            let nearest = crate::nearest(name, ALL.iter().map(|command| command.name)).unwrap_or("help");
-            Typed::Unknown(format!(
-                "There is no command /{name}. Did you mean /{nearest}? /help lists them all."
-            ))
-        }
-    }
+    Typed::Command(name.to_owned(), argument.trim().to_owned())
+}
+
+pub fn built_in(name: &str) -> Option<&'static Command> {
+    ALL.iter().find(|command| command.name == name)
+}
+
+pub async fn run(turn: Turn, name: &str, argument: String) -> Result<FinalReason> {
+    let Some(command) = built_in(name) else {
+        let all = listed(&turn.host, &turn.settings);
+        let nearest = crate::nearest(name, all.iter().map(|command| &command.text[1..])).unwrap_or("help");
+        anyhow::bail!("There is no command /{name}. Did you mean /{nearest}? /help lists them all.");
+    };
+    (command.run)(turn, argument).await
+}
+
+/// Every command, the added ones too.
+pub fn listed(host: &Host, settings: &Settings) -> Vec<Completion> {
+    let own = ALL.iter().map(|command| Completion {
+        text: format!("/{}", command.name),
+        detail: Some(command.summary.into()),
+    });
+    own.chain(extended::listed(host, settings)).collect()
 }
 
 /// Replies in Markdown, which is not stored.
-fn say(turn: &Turn, text: impl Into<String>) -> Result<FinalReason> {
+pub fn say(turn: &Turn, text: impl Into<String>) -> Result<FinalReason> {
     turn.session.show(Event::text(text));
     Ok(FinalReason::Done)
 }
@@ -106,7 +129,10 @@ async fn help(turn: &Turn, _: &str) -> Result<FinalReason> {
     let line = |command: &Command| {
         format!("- `{}`: {}\n", format!("/{} {}", command.name, command.argument).trim_end(), command.summary)
     };
-    let commands: String = ALL.iter().map(line).collect();
+    let added = extended::listed(&turn.host, &turn.settings)
+        .into_iter()
+        .map(|added| format!("- {}: {}\n", code(&added.text), added.detail.unwrap_or_default()));
+    let commands: String = ALL.iter().map(line).chain(added).collect();
     say(
         turn,
         commands

@@ -20,15 +20,14 @@ pub async fn configure(
         None => None,
     };
     let was = turn.session.mode();
-    turn.session
-        .choose(&turn.host, &turn.settings, |prefs| {
-            if mode == Some(Mode::Plan) && was != Mode::Plan {
-                prefs.mode_before_plan = Some(was);
-            }
-            (prefs.model, prefs.mode, prefs.effort) =
-                (model.or(prefs.model.take()), mode.or(prefs.mode), effort.or(prefs.effort));
-        })
-        .await
+    turn.choose(|prefs| {
+        if mode == Some(Mode::Plan) && was != Mode::Plan {
+            prefs.mode_before_plan = Some(was);
+        }
+        (prefs.model, prefs.mode, prefs.effort) =
+            (model.or(prefs.model.take()), mode.or(prefs.mode), effort.or(prefs.effort));
+    })
+    .await
 }
 
 /// The name to keep for a configured model, or for another model of the current provider.
@@ -159,6 +158,7 @@ pub async fn go(turn: &Turn, note: &str) -> Result<FinalReason> {
     let turn = input::begin(
         turn.clone(),
         &PromptParams { session_id: turn.session.id.clone(), text, attachments: None },
+        None,
     )
     .await?;
     agent_loop::converse(&turn).await
@@ -176,11 +176,7 @@ pub async fn permissions(turn: &Turn, argument: &str) -> Result<FinalReason> {
             .nth(index)
             .with_context(|| format!("There is no rule {}.", index + 1))?;
         match index < in_session() {
-            true => {
-                turn.session
-                    .choose(&turn.host, &turn.settings, |prefs| prefs.grants.retain(|other| *other != grant))
-                    .await?
-            }
+            true => turn.choose(|prefs| prefs.grants.retain(|other| *other != grant)).await?,
             false => Decisions::update(&turn.host.home, turn.workspace().root(), |decisions| {
                 decisions.grants.retain(|other| *other != grant)
             })?,

@@ -130,6 +130,7 @@ async fn take_back(turn: &Turn, turns: Vec<Past>) -> Result<FinalReason> {
 }
 
 async fn jump(turn: &Turn, to: u64, from: Option<u64>, message: String) -> Result<FinalReason> {
+    turn.session.jobs.cancel();
     turn.record(Record::Jump { to, from }).await?;
     turn.session.recount();
     turn.note(Level::Info, message).await?;

@@ -12,6 +12,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+use crate::Builder;
+
 /// Margent's `config.yaml`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -29,8 +31,8 @@ pub struct Config {
     pub compaction: Compaction,
     /// Patience with a model's server.
     pub network: Option<Network>,
-    /// Where sessions are kept. `sqlite3` by default.
-    pub session_store: Option<StoreKind>,
+    /// Where sessions are kept: `sqlite3` (the default), `json`, `memory` or `redis`.
+    pub session_store: Option<String>,
     /// The folder of the `sqlite3` and `json` stores.
     pub session_dir: Option<PathBuf>,
     /// The server of the `redis` store: `redis://` or `rediss://`.
@@ -39,6 +41,20 @@ pub struct Config {
     pub workspace_id: Option<String>,
     /// Whether to keep `audit.jsonl`. On by default.
     pub audit: Option<bool>,
+    /// Whether to use MCP servers. On by default.
+    pub mcp: Option<bool>,
+    /// Whether to run hooks. On by default.
+    pub hooks: Option<bool>,
+    /// Whether the model may start sub-agents. On by default.
+    pub agents: Option<bool>,
+    /// How many of a session's sub-agents run at once. 4 by default.
+    pub max_agents: Option<NonZeroUsize>,
+    /// Which plugins to load.
+    #[serde(deserialize_with = "or_default")]
+    pub plugins: Plugins,
+    /// Tools that the model does not get, built-in ones too. `*` is any run of characters.
+    #[serde(deserialize_with = "or_default")]
+    pub disabled_tools: Vec<String>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema, PartialEq)]
@@ -47,7 +63,6 @@ pub struct ModelEntry {
     /// What `/model` takes. It is also the id sent to the provider, unless `model` is set.
     pub name: String,
     /// A preset, a wire, or `fake`.
-    #[serde(deserialize_with = "provider")]
     pub provider: String,
     /// The id sent to the provider.
     pub model: Option<String>,
@@ -144,25 +159,14 @@ pub struct Compaction {
     pub provider: Option<String>,
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Default,
-    Deserialize,
-    JsonSchema,
-    PartialEq,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum StoreKind {
-    #[default]
-    Sqlite3,
-    Json,
-    Memory,
-    Redis,
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Plugins {
+    /// Load these alone. All by default.
+    pub only: Option<Vec<String>>,
+    /// Do not load these.
+    #[serde(deserialize_with = "or_default")]
+    pub disabled: Vec<String>,
 }
 
 /// A key whose contents are all commented out holds null.
@@ -172,14 +176,8 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-fn provider<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let name = String::deserialize(deserializer)?;
-    super::models::check_provider(&name).map_err(serde::de::Error::custom)?;
-    Ok(name)
-}
-
 impl Config {
-    pub(super) fn parse(path: &Path, text: &str) -> Result<Self> {
+    pub(super) fn parse(path: &Path, text: &str, known: &Builder) -> Result<Self> {
         let parsed: Option<Self> = serde_saphyr::from_str(text).map_err(|error| {
             // The snippet could quote an API key.
             let cause = error.without_snippet().to_string();
@@ -203,7 +201,22 @@ impl Config {
             }
             anyhow!("{}:{line}: {cause}", path.display())
         })?;
-        Ok(parsed.unwrap_or_default())
+        let config = parsed.unwrap_or_default();
+        let providers = config
+            .models
+            .iter()
+            .map(|model| ("provider", &model.provider, known.check_provider(&model.provider)));
+        for (key, name, checked) in providers
+            .chain(config.session_store.iter().map(|name| ("session_store", name, known.check_store(name))))
+        {
+            let line = || {
+                text.lines()
+                    .position(|line| line.contains(key) && line.contains(name))
+                    .map_or(1, |index| index + 1)
+            };
+            checked.map_err(|cause| anyhow!("{}:{}: {cause}", path.display(), line()))?;
+        }
+        Ok(config)
     }
 
     /// Lays `later` over this. Lists add up, so a workspace cannot take away the user's `deny` rules.
@@ -228,6 +241,13 @@ impl Config {
         replace(&mut self.redis_url, later.redis_url);
         replace(&mut self.workspace_id, later.workspace_id);
         replace(&mut self.audit, later.audit);
+        replace(&mut self.mcp, later.mcp);
+        replace(&mut self.hooks, later.hooks);
+        replace(&mut self.agents, later.agents);
+        replace(&mut self.max_agents, later.max_agents);
+        replace(&mut self.plugins.only, later.plugins.only);
+        self.plugins.disabled.extend(later.plugins.disabled);
+        self.disabled_tools.extend(later.disabled_tools);
     }
 }
 

@@ -18,14 +18,16 @@ use margent_workspace::disk;
 use margent_workspace::secret_files::SecretFiles;
 
 pub use self::decisions::Decisions;
-pub use self::file::{Config, ModelEntry, StoreKind};
+pub use self::file::{Config, ModelEntry};
 pub use self::home::Home;
 use self::models::Models;
-pub use self::project::Project;
-use crate::parse_name;
+pub use self::project::{OWN_FILES, Project};
+use crate::extensions::Extensions;
+use crate::{Builder, parse_name};
 
 #[derive(Clone, Default)]
 pub struct Flags {
+    pub builder: Builder,
     pub fake: bool,
     pub model: Option<String>,
     pub mode: Option<Mode>,
@@ -40,6 +42,7 @@ pub(crate) struct Settings {
     /// The mode that the environment or a flag names.
     pub mode_override: Option<Mode>,
     secret_files: std::sync::OnceLock<SecretFiles>,
+    extensions: std::sync::OnceLock<Extensions>,
     root: std::path::PathBuf,
 }
 
@@ -81,11 +84,11 @@ impl Settings {
     pub fn load(home: &Home, root: &Path, flags: &Flags) -> Result<Self> {
         let user_file = home.config_file();
         let mut config = disk::read_plain(&user_file)?
-            .map_or(Ok(Config::default()), |text| Config::parse(&user_file, &text))?;
+            .map_or(Ok(Config::default()), |text| Config::parse(&user_file, &text, &flags.builder))?;
         let project = Project::load(home, root, &Decisions::load(home, root)?);
         let project_file = Path::new(".margent").join("config.yaml");
         if let Some(text) = project.text(&project_file) {
-            config.merge(Config::parse(&root.join(project_file), &text)?);
+            config.merge(Config::parse(&root.join(project_file), &text, &flags.builder)?);
         }
         let dotenv = project.text(Path::new(".env")).unwrap_or_default();
         // The parser's own error would quote the line, and so perhaps a key.
@@ -97,12 +100,25 @@ impl Settings {
         let mode_override = flags.mode.or(variables.name("AGENT_PERMISSIONS")?);
         let mut later = Config {
             max_rounds: flags.max_rounds,
-            session_store: variables.name("AGENT_SESSION_STORE")?,
+            session_store: variables.get("AGENT_SESSION_STORE"),
+            mcp: variables.switch("AGENT_MCP")?,
+            hooks: variables.switch("AGENT_HOOKS")?,
+            agents: variables.switch("AGENT_AGENTS")?,
             session_dir: variables.get("AGENT_SESSION_DIR").map(Into::into),
             redis_url: variables.get("AGENT_REDIS_URL"),
             audit: variables.switch("AGENT_AUDIT")?,
             ..Config::default()
         };
+        later
+            .session_store
+            .as_deref()
+            .map(|name| flags.builder.check_store(name))
+            .transpose()
+            .context("AGENT_SESSION_STORE")?;
+        let names = |list: String| {
+            list.split(',').map(|name| name.trim().to_owned()).filter(|name| name != "off").collect()
+        };
+        later.plugins.only = variables.get("AGENT_PLUGINS").filter(|list| list != "on").map(names);
         later.permissions.mode = mode_override;
         later.compaction.threshold = variables.number("AGENT_COMPACT_THRESHOLD")?;
         later.compaction.provider = variables.get("AGENT_COMPACT_PROVIDER");
@@ -118,12 +134,28 @@ impl Settings {
             _ = secret_files.set(SecretFiles::new(root, &config.permissions.secret_files)?);
         }
         let models = Models::new(std::mem::take(&mut config.models), &variables, flags)?;
-        Ok(Self { config, models, project, mode_override, secret_files, root: root.to_owned() })
+        Ok(Self {
+            config,
+            models,
+            project,
+            mode_override,
+            secret_files,
+            extensions: Default::default(),
+            root: root.to_owned(),
+        })
     }
 
     pub fn secret_files(&self) -> &SecretFiles {
         self.secret_files
             .get_or_init(|| SecretFiles::new(&self.root, &[]).expect("the built-in patterns are valid"))
+    }
+
+    pub fn extensions(&self, home: &Home) -> &Extensions {
+        self.extensions.get_or_init(|| Extensions::load(home, self))
+    }
+
+    pub fn store_name(&self) -> &str {
+        self.config.session_store.as_deref().unwrap_or("sqlite3")
     }
 
     pub fn max_rounds(&self) -> usize {

@@ -17,6 +17,7 @@ pub struct Models {
     pub entries: Vec<ModelEntry>,
     /// `AGENT_CONTEXT_TOKENS`, for models with no window of their own.
     context_tokens: Option<NonZeroU64>,
+    known: crate::Builder,
 }
 
 /// Where a model's key comes from.
@@ -25,17 +26,6 @@ pub enum KeySource {
     Literal(String),
     Variable(String),
     Command(String),
-}
-
-pub fn check_provider(name: &str) -> Result<()> {
-    let names = || PRESETS.iter().map(|preset| preset.name.as_str()).chain([FAKE]);
-    ensure!(
-        name == FAKE || preset::find(name).is_some(),
-        "there is no provider {name:?} (did you mean `{}`?); the choices are {}",
-        crate::nearest(name, names()).unwrap_or(FAKE),
-        names().collect::<Vec<_>>().join(", ")
-    );
-    Ok(())
 }
 
 /// A provider with its default model.
@@ -52,7 +42,11 @@ impl Models {
     pub fn new(mut entries: Vec<ModelEntry>, variables: &Variables, flags: &Flags) -> Result<Self> {
         let context_tokens = variables.number("AGENT_CONTEXT_TOKENS")?;
         let provider = if flags.fake { Some(FAKE.into()) } else { variables.get("AGENT_PROVIDER") };
-        provider.as_deref().map(check_provider).transpose().context("AGENT_PROVIDER")?;
+        provider
+            .as_deref()
+            .map(|name| flags.builder.check_provider(name))
+            .transpose()
+            .context("AGENT_PROVIDER")?;
         let [model, base_url, key] = ["AGENT_MODEL", "AGENT_BASE_URL", "AGENT_API_KEY"]
             .map(|name| variables.get(name).filter(|_| provider.as_deref() != Some(FAKE)));
         if entries.is_empty() {
@@ -74,7 +68,7 @@ impl Models {
             candidates().find(|&at| Some(&entries[at].name) == model.as_ref()).or(candidates().next());
         let Some(mut default) = place.map(|at| entries[at].clone()).or(provider.as_deref().map(entry_for))
         else {
-            return Self { entries, context_tokens }.defaulting_to(flags);
+            return Self { entries, context_tokens, known: flags.builder.clone() }.defaulting_to(flags);
         };
         if let Some(model) = model.filter(|model| *model != default.name) {
             default = default.with_model(model.clone(), model);
@@ -87,7 +81,7 @@ impl Models {
         default.context_tokens = context_tokens.or(default.context_tokens);
         entries.retain(|entry| entry.name != default.name);
         entries.insert(0, default);
-        Self { entries, context_tokens }.defaulting_to(flags)
+        Self { entries, context_tokens, known: flags.builder.clone() }.defaulting_to(flags)
     }
 
     fn defaulting_to(mut self, flags: &Flags) -> Result<Self> {
@@ -106,7 +100,7 @@ impl Models {
         let plain = |name: &str| {
             let by_name = self.entries.iter().find(|entry| entry.name == name);
             let known = by_name.or_else(|| self.entries.iter().find(|entry| entry.provider == name)).cloned();
-            known.or_else(|| check_provider(name).is_ok().then(|| entry_for(name)))
+            known.or_else(|| self.known.check_provider(name).is_ok().then(|| entry_for(name)))
         };
         let qualified =
             |(at, _)| Some(plain(&name[..at])?.with_model(name.to_owned(), name[at + 1..].to_owned()));

@@ -12,6 +12,7 @@ use ring::digest;
 
 use super::{Decisions, Home};
 
+pub const OWN_FILES: [&str; 4] = [".margent", ".mcp.json", ".agents/skills", ".claude/skills"];
 const MAX_FILES: usize = 5000;
 const MAX_BYTES: u64 = 32 << 20;
 /// A longer file is named rather than quoted, unless it is a setting.
@@ -51,6 +52,11 @@ impl Project {
         !self.trusted
     }
 
+    /// The folder to load extensions from, if it has any and they are trusted.
+    pub fn trusted_root(&self) -> Option<&Path> {
+        (self.trusted && !self.files.is_empty()).then_some(&self.root)
+    }
+
     /// A file's text, if it exists and is trusted.
     pub fn text(&self, path: &Path) -> Option<String> {
         text_of(self.files.get(path).filter(|_| self.trusted)?)
@@ -64,7 +70,9 @@ impl Project {
         let describe = |(path, bytes): (&PathBuf, &Vec<u8>)| {
             let is_setting =
                 path.extension().is_none_or(|extension| extension == "yaml" || extension == "json");
-            match text_of(bytes).filter(|text| is_setting || text.len() <= MAX_QUOTED_BYTES) {
+            // A skill runs nothing by itself.
+            let in_skill = path.iter().nth(1).is_some_and(|folder| folder == "skills");
+            match text_of(bytes).filter(|text| !in_skill && (is_setting || text.len() <= MAX_QUOTED_BYTES)) {
                 Some(text) => text.lines().fold(format!("{}:\n", path.display()), |all, line| {
                     match line.split_once("API_KEY=") {
                         Some((start, key)) if !key.contains(['$', '#']) => {
@@ -90,7 +98,7 @@ fn text_of(bytes: &[u8]) -> Option<String> {
 
 fn read_files(home: &Home, root: &Path) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
     let (mut files, mut total) = (BTreeMap::new(), 0);
-    let starts = [".margent", ".mcp.json"].map(|name| root.join(name));
+    let starts = OWN_FILES.map(|name| root.join(name));
     for start in starts.iter().filter(|start| start.exists() && **start != home.config) {
         for entry in walkdir::WalkDir::new(start).follow_links(true) {
             let entry = entry?;
@@ -98,7 +106,7 @@ fn read_files(home: &Home, root: &Path) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
                 total += entry.metadata()?.len();
                 ensure!(
                     files.len() < MAX_FILES && total <= MAX_BYTES,
-                    ".margent holds over {MAX_FILES} files or {} MiB",
+                    "they hold over {MAX_FILES} files or {} MiB",
                     MAX_BYTES >> 20
                 );
                 let bytes = std::fs::read(entry.path())

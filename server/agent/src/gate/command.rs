@@ -100,9 +100,7 @@ async fn ask(call: &Call, command: &str, script: &Script, notes: Vec<String>) ->
         }
         (_, Some("save"), _) => crate::commands::save(turn).await.map(drop),
         (Decision::Allow, ..) => Ok(()),
-        (_, Some("everything"), _) => {
-            turn.session.choose(&turn.host, &turn.settings, |prefs| prefs.mode = Some(Mode::Off)).await
-        }
+        (_, Some("everything"), _) => turn.choose(|prefs| prefs.mode = Some(Mode::Off)).await,
         (_, Some("prefix"), Some(prefix)) => super::remember(turn, prefix, None).await,
         (_, option, _) => super::remember(turn, exact, option).await,
     }

@@ -31,6 +31,12 @@ pub enum Need {
         unconfined: bool,
     },
     Fetch(Url),
+    /// An MCP server's or a plugin's, whose effects we cannot see.
+    Tool {
+        name: String,
+        input: serde_json::Value,
+        read_only: bool,
+    },
 }
 
 /// The terms on which a call may run.
@@ -54,6 +60,7 @@ pub enum Grant {
     /// A rule like those of `permissions.bash.allow`.
     Prefix(String),
     Host(String),
+    Tool(String),
 }
 
 impl std::fmt::Display for Grant {
@@ -61,6 +68,7 @@ impl std::fmt::Display for Grant {
         match self {
             Self::Command(command) => write!(f, "run exactly `{}`", crate::one_line(command, 200)),
             Self::Prefix(rule) => write!(f, "run `{rule}` with any arguments"),
+            Self::Tool(name) => write!(f, "use `{name}`"),
             Self::Host(host) => write!(f, "fetch from {host}"),
         }
     }
@@ -71,7 +79,7 @@ impl Need {
         match self {
             Self::Nothing | Self::Read(_) => "reading",
             Self::Write { .. } => "editing",
-            Self::Command { .. } => "running",
+            Self::Command { .. } | Self::Tool { .. } => "running",
             Self::Fetch(_) => "fetching",
         }
     }
@@ -86,11 +94,17 @@ impl Pass {
 pub async fn admit(call: &Call, need: &Need) -> Result<Pass> {
     let mode = call.turn.session.mode();
     match need {
-        Need::Write { .. } | Need::Command { .. } if mode == Mode::Plan => {
+        Need::Write { .. } | Need::Command { .. } | Need::Tool { read_only: false, .. }
+            if mode == Mode::Plan =>
+        {
             Err(Refused("Refused: plan mode is read only. Describe the step in your plan instead.".into())
                 .into())
         }
-        Need::Nothing => Ok(Pass::because("read only")),
+        Need::Nothing | Need::Tool { read_only: true, .. } => Ok(Pass::because("read only")),
+        Need::Tool { name, input, .. } => {
+            let ask = Ask::new(QuestionKind::Tool, format!("Use {name}?")).detail(format!("{input:#}"));
+            granted(call, Grant::Tool(name.clone()), "tool", ask).await
+        }
         Need::Read(path) => read(call, path).await,
         Need::Write { path, reads } => {
             if *reads {
@@ -129,14 +143,20 @@ pub fn write_warning(turn: &Turn, path: &Path, mode: Mode) -> Option<String> {
     let protected = match mode {
         Mode::Off => None,
         _ if under(".git") => Some("belongs to git, which can run what it names"),
-        _ => (under(".margent") || under(".mcp.json") || in_home || path == home.config_file())
+        _ => (crate::config::OWN_FILES.into_iter().any(under) || in_home || path == home.config_file())
             .then_some("is part of Margent's own configuration"),
     };
     read_warning(turn, path).or(protected).map(|why| format!("{} {why}.", workspace.label(path)))
 }
 
 async fn read(call: &Call, path: &Path) -> Result<Pass> {
-    let Some(why) = read_warning(&call.turn, path) else { return Ok(Pass::because("read only")) };
+    let in_skill = || {
+        call.turn.extensions().skills.values().any(|skill| path.starts_with(&skill.folder))
+            && !call.turn.settings.secret_files().holds(path)
+    };
+    let Some(why) = read_warning(&call.turn, path).filter(|_| !in_skill()) else {
+        return Ok(Pass::because("read only"));
+    };
     let label = call.turn.workspace().label(path);
     let ask = Ask::new(QuestionKind::Tool, format!("Read {}?", crate::one_line(&label, 200)));
     let ask = ask.detail(format!("{label} {why}. What is read goes to the model."));
@@ -159,25 +179,28 @@ async fn fetch(call: &Call, url: &Url) -> Result<Pass> {
     let listed = |pattern: &String| {
         [name, &with_port].iter().any(|host| WildMatch::new(&pattern.to_lowercase()).matches(host))
     };
-    let grant = Grant::Host(host.to_owned());
-    if !call.reoffered && turn.session.mode() == Mode::Off {
-        return Ok(Pass::because("mode"));
-    } else if turn.settings.config.permissions.fetch.allowed_hosts.iter().any(listed)
-        || grants(turn)?.contains(&grant)
-    {
+    if turn.settings.config.permissions.fetch.allowed_hosts.iter().any(listed) {
         return Ok(Pass::because("rule"));
     }
-    let ask = Ask::new(QuestionKind::Tool, format!("Fetch from {host}?")).detail(url.to_string()).answer(
-        'y',
-        "Allow",
-        Decision::Allow,
-    );
-    let ask = offer_always(ask, &grant).answer('n', "Deny", Decision::Deny);
-    let answered = call.ask(&format!("fetch.{}", crate::random_id(2)), ask).await?;
+    let ask = Ask::new(QuestionKind::Tool, format!("Fetch from {host}?")).detail(url.to_string());
+    granted(call, Grant::Host(host.to_owned()), &format!("fetch.{host}"), ask).await
+}
+
+/// Passes by the mode, by an earlier "always", or by asking.
+async fn granted(call: &Call, grant: Grant, topic: &str, ask: Ask) -> Result<Pass> {
+    let turn = &call.turn;
+    if !call.reoffered && turn.session.mode() == Mode::Off {
+        return Ok(Pass::because("mode"));
+    } else if !call.reoffered && grants(turn)?.contains(&grant) {
+        return Ok(Pass::because("rule"));
+    }
+    let ask =
+        offer_always(ask.answer('y', "Allow", Decision::Allow), &grant).answer('n', "Deny", Decision::Deny);
+    let answered = call.ask(topic, ask).await?;
     match answered.decision {
         Decision::Deny => {
             return Err(
-                Refused::by_user(&format!("fetching from {host}"), answered.feedback.as_deref()).into()
+                Refused::by_user(&format!("the request to {grant}"), answered.feedback.as_deref()).into()
             );
         }
         Decision::Always => remember(turn, grant, answered.option.as_deref()).await?,
@@ -188,7 +211,7 @@ async fn fetch(call: &Call, url: &Url) -> Result<Pass> {
 
 /// The session's grants, then the workspace's.
 pub fn grants(turn: &Turn) -> Result<Vec<Grant>> {
-    let mut grants = turn.session.state.lock().prefs.grants.clone();
+    let mut grants = turn.owner().state.lock().prefs.grants.clone();
     grants.extend(Decisions::load(&turn.host.home, turn.workspace().root())?.grants);
     Ok(grants)
 }
@@ -208,6 +231,6 @@ async fn remember(turn: &Turn, grant: Grant, option: Option<&str>) -> Result<()>
         Some("workspace") => Decisions::update(&turn.host.home, turn.workspace().root(), |decisions| {
             decisions.grants.push(grant)
         }),
-        _ => turn.session.choose(&turn.host, &turn.settings, |prefs| prefs.grants.push(grant)).await,
+        _ => turn.choose(|prefs| prefs.grants.push(grant)).await,
     }
 }

@@ -119,6 +119,7 @@ pub fn tail(store: &dyn Store, session: &str) -> Result<Tail> {
                 since += usage;
                 unfinished.get_or_insert(true);
             }
+            Record::Checkpoint(_) => {}
             _ => _ = unfinished.get_or_insert(true),
         }
     }

@@ -22,8 +22,9 @@ use self::outbox::Outbox;
 use self::record::Prefs;
 pub use self::writer::Busy;
 use self::writer::Writer;
+use crate::agents::{Jobs, Role};
 use crate::config::Settings;
-use crate::host::Host;
+use crate::host::{Host, Sink};
 
 pub struct Session {
     pub id: String,
@@ -32,6 +33,16 @@ pub struct Session {
     /// Loaded by the first turn that needs it.
     pub conversation: Mutex<Conversation>,
     writer: tokio::sync::Mutex<Writer>,
+    pub jobs: Jobs,
+    /// Present in a sub-agent's session.
+    pub parent: Option<Parent>,
+}
+
+pub struct Parent {
+    pub session: Arc<Session>,
+    pub role: Role,
+    /// Where the sub-agent's own log goes.
+    pub store: Arc<dyn Store>,
 }
 
 #[derive(Default)]
@@ -67,17 +78,26 @@ pub enum Phase {
 }
 
 impl Session {
+    pub fn new(id: String, sink: Sink, settings: Option<Arc<Settings>>, parent: Option<Parent>) -> Arc<Self> {
+        Arc::new(Self {
+            outbox: Outbox::new(id.clone(), sink),
+            state: Mutex::new(State { settings, ..State::default() }),
+            conversation: Mutex::default(),
+            writer: tokio::sync::Mutex::default(),
+            jobs: Jobs::default(),
+            parent,
+            id,
+        })
+    }
+
+    /// The session with this id among those that clients can name, made if need be.
     pub fn create(host: &Host, id: String) -> Arc<Self> {
-        let session = || {
-            Arc::new(Self {
-                outbox: Outbox::new(id.clone(), host.sink.clone()),
-                state: Mutex::new(State { settings: host.settings().ok(), ..State::default() }),
-                conversation: Mutex::default(),
-                writer: tokio::sync::Mutex::default(),
-                id: id.clone(),
-            })
-        };
+        let session = || Self::new(id.clone(), host.sink.clone(), host.settings().ok(), None);
         host.sessions.lock().entry(id.clone()).or_insert_with(session).clone()
+    }
+
+    pub fn role(&self) -> Option<Role> {
+        self.parent.as_ref().map(|parent| parent.role)
     }
 
     /// The session that an id or a unique prefix names, in this process or in the store.
@@ -123,9 +143,12 @@ impl Session {
         self.show(Event::notice(Level::Warning, message));
     }
 
-    pub fn set_phase(&self, phase: Phase) {
-        if let Some(running) = &mut self.state.lock().running {
-            running.phase = phase;
+    /// The user has acted on a question that was offered again, so its turn ends like any other.
+    pub fn take_up(&self) {
+        if let Some(running) =
+            self.state.lock().running.as_mut().filter(|running| running.phase == Phase::Recovering)
+        {
+            running.phase = Phase::Working;
         }
     }
 }

@@ -7,6 +7,13 @@ use crate::config::Settings;
 
 impl Session {
     pub fn mode(&self) -> Mode {
+        if let Some(parent) = &self.parent {
+            return if parent.role == crate::agents::Role::Worker {
+                parent.session.mode()
+            } else {
+                Mode::Plan
+            };
+        }
         let state = self.state.lock();
         state
             .prefs

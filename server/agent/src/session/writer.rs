@@ -91,16 +91,32 @@ impl Session {
         settings: &Settings,
         change: impl FnOnce(&mut Prefs),
     ) -> Result<()> {
+        self.record_aside(host, settings, || {
+            let prefs = {
+                let prefs = &mut self.state.lock().prefs;
+                change(prefs);
+                prefs.clone()
+            };
+            self.announce();
+            Record::Prefs(prefs)
+        })
+        .await
+    }
+
+    /// Stores a record whether or not a turn holds the log. It is made after catching up.
+    pub async fn record_aside(
+        &self,
+        host: &Host,
+        settings: &Settings,
+        make: impl FnOnce() -> Record,
+    ) -> Result<()> {
         let mut writer = self.writer.lock().await;
-        let borrowed = writer.held.is_none();
-        let stored = self.state.lock().stored;
-        if borrowed && stored {
+        let (borrowed, stored) = (writer.held.is_none(), self.state.lock().stored);
+        if stored {
             self.hold(&mut writer, host, settings).await?;
         }
-        change(&mut self.state.lock().prefs);
-        self.announce();
-        let prefs = self.state.lock().prefs.clone();
-        let saved = if stored { self.append(&mut writer, host, Record::Prefs(prefs)).await } else { Ok(()) };
+        let record = make();
+        let saved = if stored { self.append(&mut writer, host, record).await } else { Ok(()) };
         if borrowed {
             writer.held = None;
             self.outbox.release();
@@ -112,7 +128,11 @@ impl Session {
         if writer.held.is_some() {
             return Ok(());
         }
-        let (store, id) = (host.store(settings).await?, self.id.clone());
+        let store = match &self.parent {
+            Some(parent) => parent.store.clone(),
+            None => host.store(settings).await?,
+        };
+        let id = self.id.clone();
         let (drawn, stored) = {
             let state = self.state.lock();
             (state.drawn, state.stored)

@@ -67,7 +67,7 @@ pub fn warn_of_unsaved(turn: &Turn) -> Option<String> {
     let message = format!("Commands see the disk, which lacks the unsaved changes in {}.", labels.join(", "));
     if std::mem::replace(&mut *turn.warned_unsaved.lock(), unsaved.clone()) != unsaved {
         let action = Some(Action { label: "Save".into(), prompt: "/save".into() });
-        turn.session.show(Event::Notice(Notice { level: Level::Warning, message: message.clone(), action }));
+        turn.owner().show(Event::Notice(Notice { level: Level::Warning, message: message.clone(), action }));
     }
     Some(message)
 }

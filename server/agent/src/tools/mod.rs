@@ -1,8 +1,10 @@
 //! The tools that the model can call.
 
 pub mod command;
+mod extended;
 mod fetch;
 pub mod read;
+pub mod schema;
 mod search;
 mod write;
 
@@ -18,12 +20,16 @@ use serde_json::{Value, json};
 use crate::gate::{Need, Pass};
 use crate::turn::calls::{Call, Refused};
 use crate::turn::{Cancelled, Turn};
+use crate::{agents, mcp};
 
 type Prepare = Box<dyn Fn(&Turn, Value) -> Result<Prepared> + Send + Sync>;
 
 pub struct Tool {
     pub spec: ToolSpec,
+    /// It may run beside others of its kind, and in a sub-agent that only reads.
     pub read_only: bool,
+    /// The model gets its schema with every request.
+    pub listed: bool,
     /// Checks a call's arguments, without doing or revealing anything.
     prepare: Prepare,
 }
@@ -52,7 +58,7 @@ pub struct Toolbox {
 }
 
 impl Tool {
-    fn new<Args: DeserializeOwned + 'static>(
+    pub fn new<Args: DeserializeOwned + 'static>(
         name: &str,
         description: &str,
         (properties, required): (Value, &[&str]),
@@ -62,16 +68,24 @@ impl Tool {
         let spec = ToolSpec { name: name.into(), description: description.into(), parameters };
         let prepare =
             move |turn: &Turn, input| prepare(turn, serde_json::from_value(input).context("Bad arguments")?);
-        Self { spec, read_only: false, prepare: Box::new(prepare) }
+        Self::foreign(spec, false, prepare)
     }
 
-    fn read_only(self) -> Self {
+    pub fn foreign(
+        spec: ToolSpec,
+        read_only: bool,
+        prepare: impl Fn(&Turn, Value) -> Result<Prepared> + Send + Sync + 'static,
+    ) -> Self {
+        Self { spec, read_only, listed: true, prepare: Box::new(prepare) }
+    }
+
+    pub fn read_only(self) -> Self {
         Self { read_only: true, ..self }
     }
 }
 
 impl Prepared {
-    fn new<Run: Future<Output = Result<Outcome>> + Send + 'static>(
+    pub fn new<Run: Future<Output = Result<Outcome>> + Send + 'static>(
         need: Need,
         run: impl FnOnce(Call, Pass) -> Run + Send + 'static,
     ) -> Result<Self> {
@@ -115,8 +129,11 @@ impl From<anyhow::Error> for Outcome {
 }
 
 impl Toolbox {
-    pub async fn load(_turn: &Turn) -> Result<Self> {
-        let tools = vec![
+    /// Built-in tools, then MCP servers', then plugins', which may replace or wrap earlier ones.
+    pub async fn load(turn: &Turn) -> Result<Self> {
+        let (extensions, config, role) = (turn.extensions(), &turn.settings.config, turn.session.role());
+        extensions.problems.iter().for_each(|problem| turn.warn_once(format!("Not loaded: {problem}")));
+        let mut tools = vec![
             read::file(),
             write::edit(),
             write::write(),
@@ -126,7 +143,40 @@ impl Toolbox {
             command::tool(),
             fetch::tool(),
         ];
-        Ok(Self { specs: tools.iter().map(|tool| tool.spec.clone()).collect(), tools })
+        tools.extend(extended::skill(extensions));
+        if role.is_none() && config.agents != Some(false) {
+            tools.extend(agents::tools::all());
+        }
+        tools.extend(mcp::tools::load(turn).await?);
+        for plugin in extensions.tools.iter().cloned() {
+            let (name, place) =
+                (plugin.name.clone(), tools.iter().position(|tool| tool.spec.name == plugin.name));
+            let made = match (plugin.wraps, place) {
+                (true, Some(place)) => Ok(extended::wrapping(plugin, tools.remove(place))),
+                (true, None) => Err(anyhow!("there is no such tool to wrap")),
+                (false, _) => {
+                    extended::replacing(plugin).inspect(|_| _ = place.map(|place| tools.remove(place)))
+                }
+            };
+            match made {
+                Ok(tool) => tools.insert(place.unwrap_or(tools.len()), tool),
+                Err(why) => turn.warn_once(format!("The plugin tool {name} is left out: {why}.")),
+            }
+        }
+        let disabled = |tool: &Tool| {
+            config
+                .disabled_tools
+                .iter()
+                .any(|pattern| wildmatch::WildMatch::new(pattern).matches(&tool.spec.name))
+        };
+        let only_reads = role.is_some_and(|role| role != agents::Role::Worker);
+        tools.retain(|tool| {
+            !disabled(tool) && (tool.read_only || !only_reads || tool.spec.name == mcp::tools::CALL)
+        });
+        Ok(Self {
+            specs: tools.iter().filter(|tool| tool.listed).map(|tool| tool.spec.clone()).collect(),
+            tools,
+        })
     }
 
     pub fn specs(&self) -> &[ToolSpec] {
@@ -171,7 +221,11 @@ pub fn title(name: &str, input: Option<&Value>) -> String {
         "grep" => ("Search", "pattern"),
         "run_command" => ("Run", "command"),
         "fetch" => ("Fetch", "url"),
-        other => (other, ""),
+        "skill" => ("Skill", "name"),
+        "agent_task" | "agent_spawn" => ("Sub-agent:", "prompt"),
+        "mcp_tools" => ("Find tools", "query"),
+        mcp::tools::CALL => ("", "name"),
+        other => (other, "id"),
     };
     let subject = input.and_then(|input| input[field].as_str()).unwrap_or_default();
     crate::one_line(&format!("{verb} {}", margent_workspace::clip(subject, 400)), 100)

@@ -9,6 +9,7 @@ use margent_workspace::count;
 
 use super::reply::Replies;
 use super::{Turn, calls, input, instructions};
+use crate::extensions::hooks;
 use crate::questions::Ask;
 use crate::session::record::Record;
 use crate::tools::Toolbox;
@@ -17,6 +18,15 @@ use crate::tools::Toolbox;
 const STALE_ROUNDS: usize = 8;
 
 pub async fn converse(turn: &Turn) -> Result<FinalReason> {
+    let ended = rounds(turn).await;
+    if turn.session.parent.is_none() {
+        let failure = if turn.cancel.is_cancelled() { FinalReason::Cancelled } else { FinalReason::Error };
+        hooks::turn_end(turn, *ended.as_ref().unwrap_or(&failure)).await;
+    }
+    ended
+}
+
+async fn rounds(turn: &Turn) -> Result<FinalReason> {
     let tools = Toolbox::load(turn).await?;
     let mut replies = Replies::new(turn, &tools).await?;
     let mut progress = Progress::default();
@@ -45,7 +55,7 @@ pub async fn converse(turn: &Turn) -> Result<FinalReason> {
 }
 
 async fn offer_plan(turn: &Turn) -> Result<()> {
-    if turn.session.mode() != Mode::Plan {
+    if turn.session.mode() != Mode::Plan || turn.session.parent.is_some() {
         return Ok(());
     }
     let action = Some(Action { label: "Carry out the plan".into(), prompt: "/go".into() });

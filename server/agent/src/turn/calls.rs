@@ -1,4 +1,4 @@
-//! The one road for every tool call: validate, gate, run, audit, record.
+//! The one road for every tool call: validate, pre hooks, gate, run, post hooks, audit, record.
 
 use std::panic::AssertUnwindSafe;
 
@@ -12,10 +12,11 @@ use margent_workspace::output::bounded;
 use serde_json::{Value, json};
 
 use super::{Cancelled, Turn};
+use crate::extensions::hooks;
 use crate::questions::{Answered, Ask};
 use crate::session::record::{CallResult, Record};
 use crate::tools::{self, Outcome, Toolbox};
-use crate::{audit, gate};
+use crate::{audit, gate, mcp};
 
 const SIDE_BY_SIDE: usize = 8;
 const AUDITED_BYTES: usize = 4 << 10;
@@ -98,24 +99,35 @@ impl Call {
             !cut_off,
             "Nothing ran: the reply was cut off at the output limit during this call. Send less at a time."
         );
-        let prepared = tools.prepare(&self.turn, &self.name, input?)?;
-        let pass = gate::admit(self, &prepared.need).await;
+        let (name, mut input) = mcp::tools::unwrap(&self.name, input?);
+        let mut prepared = tools.prepare(&self.turn, &name, input.clone())?;
+        let admitted = async {
+            if let Some(rewritten) = hooks::pre_tool(self, &name, &input).await? {
+                self.audit(
+                    "rewrite",
+                    json!({"input": clip(&self.turn.host.mask.hide(&rewritten.to_string()), AUDITED_BYTES)}),
+                );
+                (prepared, input) = (tools.prepare(&self.turn, &name, rewritten.clone())?, rewritten);
+            }
+            let need = std::mem::replace(&mut prepared.need, gate::Need::Nothing);
+            gate::admit(self, &need).await.inspect(|_| self.turn.session.set_activity(need.activity()))
+        };
+        let pass = admitted.await;
         let (decision, why) = match &pass {
-            Ok(pass) if pass.review => ("review", pass.why.to_owned()),
-            Ok(pass) => ("allow", pass.why.to_owned()),
+            Ok(pass) => (if pass.review { "review" } else { "allow" }, pass.why.to_owned()),
             Err(error) => ("deny", error.to_string()),
         };
         self.audit("decision", json!({"decision": decision, "why": why}));
-        let pass = pass?;
-        self.turn.session.set_activity(prepared.need.activity());
-        (prepared.run)(self.clone(), pass).await
+        let mut outcome = (prepared.run)(self.clone(), pass?).await.unwrap_or_else(Outcome::from);
+        hooks::post_tool(self, &name, &input, &mut outcome).await;
+        Ok(outcome)
     }
 
     /// Stores the call's one result.
     pub async fn finish(&self, outcome: Outcome) -> Result<u64> {
         let (input, mask) = (tools::parse_arguments(&self.arguments).ok(), &self.turn.host.mask);
         // Tools keep within the budget by themselves; this catches whatever does not.
-        let output = bounded(&mask.hide(&outcome.output), 2 * self.turn.result_bytes() + (8 << 10));
+        let output = bounded(&mask.hide(&outcome.output), self.turn.result_bytes() + (8 << 10));
         self.audit("result", json!({"status": outcome.status, "output": clip(&output, AUDITED_BYTES)}));
         let fingerprint =
             hash(&self.name) ^ hash(&self.arguments).rotate_left(16) ^ hash(&output).rotate_left(32);

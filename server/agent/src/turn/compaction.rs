@@ -1,13 +1,14 @@
 //! Replacing the start of a long conversation with a summary.
 
 use anyhow::{Context, Result, bail};
-use margent_llm::{BlockKind, Delta, Draft, Kind, Message, Request, Stop};
+use margent_llm::{BlockKind, Content, Delta, Draft, Kind, Message, Request, Stop};
 use margent_protocol::Level;
 use margent_workspace::output::bounded;
 use margent_workspace::{clip, count};
 
 use super::{Turn, instructions, reply};
 use crate::host::Model;
+use crate::session::conversation::Conversation;
 use crate::session::record::Record;
 use crate::session::status::short;
 
@@ -23,21 +24,14 @@ const SHRINKINGS: usize = 5;
 /// False if less than `least` tokens, or nothing, could be summarised.
 pub async fn compact(turn: &Turn, focus: Option<&str>, least: u64) -> Result<bool> {
     let model = turn.model().await?;
-    let (messages, request) = {
-        let conversation = turn.session.conversation.lock();
-        (conversation.messages.clone(), conversation.request.clone())
-    };
+    let messages = turn.session.conversation.lock().messages.clone();
     let before: u64 = messages.iter().map(Message::tokens).sum();
     // The real window may be smaller than the configured one, so go by what failed to fit as well.
     let mut room = (before.min(model.entry.window()) / 4).min(MOST_KEPT_TOKENS);
     let fits = |message: &&Message| room.checked_sub(message.tokens()).map(|left| room = left).is_some();
     let keep = messages.iter().rev().take_while(fits).count();
-    let (old, kept) = messages.split_at(messages.len() - keep);
-    let says =
-        |message: &Message, text: &str| matches!(message, Message::User(content) if content.text == text);
-    let in_request = |message: &Message| request.iter().any(|content| says(message, &content.text));
-    let freed: u64 = old.iter().filter(|message| !in_request(message)).map(Message::tokens).sum();
-    if freed <= least {
+    let old = &messages[..messages.len() - keep];
+    if freed(turn, keep) <= least {
         return Ok(false);
     }
     turn.session.set_activity("compacting");
@@ -47,28 +41,61 @@ pub async fn compact(turn: &Turn, focus: Option<&str>, least: u64) -> Result<boo
     };
     let summary = async { summarise(turn, &summariser?, old, focus).await }.await;
     let summary = summary.context("The conversation could not be compacted, and is unchanged")?;
-    let pinned = request
-        .iter()
-        .filter(|content| !kept.iter().any(|message| says(message, &content.text)))
-        .cloned()
-        .collect();
-    let replaced = count(old.len(), "message");
     drop(messages);
-    turn.session.conversation.lock().situation = None;
+    replace(turn, keep, summary, "Compacted").await?;
+    Ok(true)
+}
+
+/// Drops all but the last `keep` messages for a hook.
+pub async fn trim(turn: &Turn, keep: usize, summary: Option<String>, hook: &str) -> Result<()> {
+    if freed(turn, keep) == 0 {
+        return Ok(());
+    }
+    let summary = summary
+        .filter(|summary| !summary.trim().is_empty())
+        .unwrap_or_else(|| "(Earlier messages were dropped.)".into());
+    replace(turn, keep, summary, &format!("The hook {hook} trimmed")).await
+}
+
+fn says(message: &Message, content: &Content) -> bool {
+    matches!(message, Message::User(own) if own.text == content.text)
+}
+
+/// The tokens in all but the last `keep` messages, apart from the current request.
+fn freed(turn: &Turn, keep: usize) -> u64 {
+    let Conversation { messages, request, .. } = &*turn.session.conversation.lock();
+    let old = messages.iter().rev().skip(keep);
+    old.filter(|message| !request.iter().any(|content| says(message, content))).map(Message::tokens).sum()
+}
+
+async fn replace(turn: &Turn, keep: usize, summary: String, verb: &str) -> Result<()> {
+    let tokens = || turn.session.conversation.lock().messages.iter().map(Message::tokens).sum();
+    let before = tokens();
+    let (replaced, pinned) = {
+        let Conversation { messages, request, situation, .. } = &mut *turn.session.conversation.lock();
+        let (old, kept) = messages.split_at(messages.len() - keep);
+        *situation = None;
+        (
+            count(old.len(), "message"),
+            request
+                .iter()
+                .filter(|content| !kept.iter().any(|message| says(message, content)))
+                .cloned()
+                .collect(),
+        )
+    };
     let situation = instructions::new_situation(turn).unwrap_or_default();
     turn.record(Record::Compaction { summary, pinned, keep, situation }).await?;
-    let after: u64 = turn.session.conversation.lock().messages.iter().map(Message::tokens).sum();
     turn.session.recount();
     turn.note(
         Level::Info,
         format!(
-            "Compacted {replaced} into a summary; the history went from about {} tokens to {}.",
+            "{verb} {replaced} into a summary; the history went from about {} tokens to {}.",
             short(before),
-            short(after)
+            short(tokens())
         ),
     )
-    .await?;
-    Ok(true)
+    .await
 }
 
 async fn summarise(turn: &Turn, model: &Model, messages: &[Message], focus: Option<&str>) -> Result<String> {
@@ -105,7 +132,7 @@ async fn summarise(turn: &Turn, model: &Model, messages: &[Message], focus: Opti
             Err(error) => return Err(error.into()),
             Ok(()) => {
                 draft.usage.cost = model.entry.cost(&draft.usage);
-                turn.session.state.lock().prefs.usage += draft.usage;
+                turn.spend(draft.usage);
                 let summary = draft.reply.text();
                 anyhow::ensure!(
                     draft.stop == Some(Stop::Finished) && !summary.trim().is_empty(),
@@ -118,7 +145,7 @@ async fn summarise(turn: &Turn, model: &Model, messages: &[Message], focus: Opti
     bail!("even a shortened conversation does not fit the window of {}", model.entry.label())
 }
 
-fn render(message: &Message) -> String {
+pub fn render(message: &Message) -> String {
     let (reply, results) = match message {
         Message::User(content) => return format!("User: {}\n\n", content.text),
         Message::Assistant(reply, results) => (reply, results),

@@ -6,9 +6,10 @@ use margent_protocol::{Attachment, Empty, Event, PromptParams, UserMessage};
 use margent_workspace::encoding::plain;
 
 use super::{Turn, instructions, recovery};
+use crate::extensions::hooks;
 use crate::host::Host;
 use crate::session::record::{Record, User};
-use crate::{commands, tools};
+use crate::{mcp, tools};
 
 const MAX_PROMPT_BYTES: usize = 4 << 20;
 const MAX_MENTIONS: usize = 20;
@@ -40,11 +41,20 @@ pub fn echo(host: &Host, prompt: &PromptParams, queued: bool) -> Event {
 }
 
 /// Stores the message that starts a turn, once it is clear that a model can be called.
-pub async fn begin(turn: Turn, prompt: &PromptParams) -> Result<Turn> {
-    let turn = commands::trust::offer(turn).await?;
+/// `meaning` is what a custom command stands for.
+pub async fn begin(turn: Turn, prompt: &PromptParams, meaning: Option<String>) -> Result<Turn> {
     turn.model().await?;
     open(&turn, prompt).await?;
-    turn.record(Record::User(message(&turn, prompt, false).await?)).await?;
+    let first = turn.session.parent.is_none() && turn.session.conversation.lock().messages.is_empty();
+    let mut user = message(&turn, prompt, meaning.as_deref().unwrap_or(&prompt.text), false).await?;
+    if first {
+        let contexts = hooks::session_start(&turn).await?;
+        user.content.text.insert_str(
+            0,
+            &contexts.iter().map(|context| format!("<context>{context}</context>\n\n")).collect::<String>(),
+        );
+    }
+    turn.record(Record::User(user)).await?;
     Ok(turn)
 }
 
@@ -74,14 +84,14 @@ pub async fn take_queued(turn: &Turn) -> Result<bool> {
         turn.session.outbox.send(Some(item), Event::ItemRemoved(Empty {}));
         let stored = async {
             open(turn, &prompt).await?;
-            turn.record(Record::User(message(turn, &prompt, true).await?)).await
+            turn.record(Record::User(message(turn, &prompt, &prompt.text, true).await?)).await
         };
         stored.await.inspect_err(|_| turn.session.show(echo(&turn.host, &prompt, false)))?;
         any = true;
     }
 }
 
-async fn message(turn: &Turn, prompt: &PromptParams, steering: bool) -> Result<User> {
+async fn message(turn: &Turn, prompt: &PromptParams, words: &str, steering: bool) -> Result<User> {
     let situation = instructions::new_situation(turn);
     let (mut parts, mut images) = (Vec::from_iter(situation.clone()), Vec::new());
     let (mut attachments, mut seen) = (Vec::new(), Vec::new());
@@ -91,8 +101,13 @@ async fn message(turn: &Turn, prompt: &PromptParams, steering: bool) -> Result<U
         parts.push(wrap(&label, attachment.text.as_deref().map_or("(an image)".into(), plain).as_ref()));
         attachments.push(label);
     }
-    for mention in mentions(&prompt.text).take(MAX_MENTIONS) {
-        match tools::read::mentioned(turn, mention).await {
+    // A sub-agent's prompt is the model's, whose reads go through hooks and the audit log.
+    for mention in mentions(&prompt.text).take(if turn.session.parent.is_some() { 0 } else { MAX_MENTIONS }) {
+        let found = match mcp::content::resource(turn, mention).await {
+            Ok(None) => tools::read::mentioned(turn, mention).await,
+            resource => resource,
+        };
+        match found {
             Ok(None) => {}
             Ok(Some(outcome)) => {
                 parts.push(wrap(mention, &outcome.output));
@@ -103,7 +118,7 @@ async fn message(turn: &Turn, prompt: &PromptParams, steering: bool) -> Result<U
             Err(error) => turn.session.warn(format!("@{mention} is not attached. {error:#}")),
         }
     }
-    parts.extend(Some(prompt.text.clone()).filter(|text| !text.trim().is_empty()));
+    parts.extend(Some(words.to_owned()).filter(|text| !text.trim().is_empty()));
     let content = Content { text: parts.join("\n\n"), images };
     Ok(User {
         item: crate::random_id(4),

@@ -27,6 +27,7 @@ pub fn system_prompt(turn: &Turn) -> String {
             Err(error) => turn.session.warn(format!("{error:#}.")),
         }
     }
+    prompt.extend(turn.session.role().map(|role| format!("\n\n{}", role.instructions())));
     prompt
 }
 
@@ -53,6 +54,7 @@ fn read(turn: &Turn, path: &Path, from_project: bool) -> anyhow::Result<String> 
 /// The place, date and mode, if the model has not heard them as they are now.
 pub fn new_situation(turn: &Turn) -> Option<String> {
     let mode = match turn.session.mode() {
+        Mode::Plan if turn.session.parent.is_some() => "Edits and commands are refused.",
         Mode::Plan => {
             "Plan mode: edits and commands are refused. Investigate, then propose a short plan for the user to approve."
         }

@@ -9,6 +9,7 @@ use margent_protocol::{Empty, Event, Final, FinalReason, PromptParams};
 use tokio_util::sync::CancellationToken;
 
 use super::{Cancelled, Turn, agent_loop, input};
+use crate::commands::extended::{self, Expansion};
 use crate::commands::{self, Typed};
 use crate::host::Host;
 use crate::session::record::Record;
@@ -25,7 +26,9 @@ pub async fn prompt(host: &Arc<Host>, session: &Arc<Session>, prompt: PromptPara
         match (running.phase, &typed) {
             (Phase::Closing, _) => {}
             _ if running.cancel.is_cancelled() => {}
-            (_, Typed::Command(command, argument)) if command.during_turn => {
+            (_, Typed::Command(name, argument))
+                if let Some(command) = commands::built_in(name).filter(|command| command.during_turn) =>
+            {
                 let turn = Turn::new(host.clone(), session.clone(), running.cancel)?;
                 session.show(input::echo(host, &prompt, false));
                 return (command.run)(turn, argument.clone()).await.map(drop);
@@ -75,21 +78,31 @@ async fn first_step(
     let echo = || session.show(input::echo(&host, &prompt, false));
     let turn = Turn::new(host.clone(), session.clone(), cancel).inspect_err(|_| echo())?;
     session.announce();
-    match typed {
-        Typed::Message => {
-            let turn = input::begin(turn, &prompt).await.inspect_err(|_| echo())?;
-            agent_loop::converse(&turn).await
-        }
-        Typed::Shell(command) => commands::shell::run(&turn, &prompt, &command).await,
-        Typed::Command(command, argument) => {
+    let prepare = async {
+        // The workspace's own settings may give the model, or the command.
+        let built_in = matches!(&typed, Typed::Command(name, _) if commands::built_in(name).is_some());
+        let turn = if built_in { turn } else { commands::trust::offer(turn).await? };
+        let expansion = match &typed {
+            Typed::Command(name, argument) => extended::expand(&turn, name, argument).await?,
+            _ => None,
+        };
+        anyhow::Ok((turn, expansion))
+    };
+    let (turn, expansion) = prepare.await.inspect_err(|_| echo())?;
+    let meaning = match (typed, expansion) {
+        (Typed::Message, _) => None,
+        (Typed::Shell(command), _) => return commands::shell::run(&turn, &prompt, &command).await,
+        (_, Some(Expansion::Prompt(meaning))) => Some(meaning),
+        (_, Some(Expansion::Reply(text))) => {
             echo();
-            (command.run)(turn, argument).await
+            return commands::say(&turn, text);
         }
-        Typed::Unknown(message) => {
+        (Typed::Command(name, argument), None) => {
             echo();
-            Err(anyhow!(message))
+            return commands::run(turn, &name, argument).await;
         }
-    }
+    };
+    agent_loop::converse(&input::begin(turn, &prompt, meaning).await.inspect_err(|_| echo())?).await
 }
 
 /// Runs a claimed turn to its end, and then whatever was queued meanwhile.
@@ -98,7 +111,7 @@ pub async fn run(
     session: Arc<Session>,
     cancel: CancellationToken,
     work: impl Future<Output = Result<FinalReason>>,
-) {
+) -> FinalReason {
     let mut reason = conclude(&host, &session, work).await;
     let mut prompted =
         session.state.lock().running.as_ref().is_some_and(|running| running.phase != Phase::Recovering);
@@ -131,6 +144,7 @@ pub async fn run(
         session.outbox.send(None, Event::Final(Final { reason }));
     }
     running.inspect(|running| running.ended.cancel());
+    reason
 }
 
 /// True if messages wait. Otherwise, in the same instant, the turn stops taking them.

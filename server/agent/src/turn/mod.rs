@@ -13,16 +13,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use margent_protocol::{Event, Level, Resolved};
+use margent_protocol::{Event, Level, Resolved, Usage};
 use margent_workspace::Workspace;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Settings;
+use crate::extensions::Extensions;
 use crate::host::{Host, Model};
 use crate::questions::{Answered, Ask};
-use crate::session::record::Record;
-use crate::session::{Phase, Session};
+use crate::session::Session;
+use crate::session::record::{Prefs, Record};
 
 #[derive(Clone)]
 pub struct Turn {
@@ -48,6 +49,31 @@ impl Turn {
 
     pub fn workspace(&self) -> &Workspace {
         &self.host.workspace
+    }
+
+    pub fn extensions(&self) -> &Extensions {
+        self.settings.extensions(&self.host.home)
+    }
+
+    /// The session that the user sees. A sub-agent's questions, grants, changes and cost are its parent's.
+    pub fn owner(&self) -> &Arc<Session> {
+        self.session.parent.as_ref().map_or(&self.session, |parent| &parent.session)
+    }
+
+    pub fn warn_once(&self, message: String) {
+        let message = self.host.mask.hide(&message).into_owned();
+        if self.host.warned.lock().insert(message.clone()) {
+            self.owner().warn(message);
+        }
+    }
+
+    pub fn spend(&self, usage: Usage) {
+        self.owner().state.lock().prefs.usage += usage;
+        self.owner().announce();
+    }
+
+    pub async fn choose(&self, change: impl FnOnce(&mut Prefs)) -> Result<()> {
+        self.owner().choose(&self.host, &self.settings, change).await
     }
 
     pub async fn open(&self) -> Result<()> {
@@ -80,8 +106,11 @@ impl Turn {
         }
     }
 
-    pub async fn ask(&self, ask: Ask) -> Result<Answered> {
-        let (session, questions) = (&self.session, &self.host.questions);
+    pub async fn ask(&self, mut ask: Ask) -> Result<Answered> {
+        if self.session.parent.is_some() {
+            ask.question.summary = format!("Sub-agent {}: {}", self.session.id, ask.question.summary);
+        }
+        let (session, questions) = (self.owner(), &self.host.questions);
         let (id, question) = (ask.question.id.clone(), ask.as_it_stands());
         if self.cancel.is_cancelled() {
             return Err(Cancelled.into());
@@ -94,7 +123,7 @@ impl Turn {
         let decision = answered.as_ref().ok().map(|answered| answered.decision);
         session.outbox.send(None, Event::ConfirmResolved(Resolved { id, decision }));
         if answered.is_ok() {
-            session.set_phase(Phase::Working);
+            session.take_up();
         }
         if !questions.any(&session.id) {
             session.set_activity("working");

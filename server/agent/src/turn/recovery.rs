@@ -45,14 +45,16 @@ async fn resume(turn: Turn) -> Result<FinalReason> {
         opened => opened?,
     }
     let calls = calls::pending(&turn);
-    // Calls that change anything run in order, so those after a question never began.
-    let asking = calls.iter().position(|call| call.reoffered);
-    close(&calls[..asking.unwrap_or(calls.len())]).await?;
-    if asking.is_none() {
+    let Some(asking) = calls.iter().position(|call| call.reoffered) else {
+        close(&calls).await?;
         turn.note(Level::Warning, "The last turn was interrupted. Send a message to go on.").await?;
         return Ok(FinalReason::Cancelled);
-    }
-    calls::run_pending(&turn, &Toolbox::load(&turn).await?, false).await?;
+    };
+    // Calls after a question never began, unless they ran side by side with it.
+    let tools = Toolbox::load(&turn).await?;
+    let begun = asking + calls[asking..].iter().take_while(|call| tools.is_read_only(&call.name)).count();
+    close(&calls[..begun].iter().filter(|call| !call.reoffered).cloned().collect::<Vec<_>>()).await?;
+    calls::run_pending(&turn, &tools, false).await?;
     // Only the user's answer sets the model going again.
     let answered =
         turn.session.state.lock().running.as_ref().is_some_and(|running| running.phase == Phase::Working);

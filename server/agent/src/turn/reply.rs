@@ -42,6 +42,7 @@ impl<'a> Replies<'a> {
 
     pub async fn next(&mut self) -> Result<Stop> {
         let (turn, model) = (self.turn, self.turn.model().await?);
+        crate::extensions::hooks::before_request(turn).await?;
         self.compact_if_full(&model).await?;
         let (mut compactions, mut unsigned) = (0, false);
         loop {
@@ -149,8 +150,8 @@ impl<'a> Replies<'a> {
         let silent = reply.text().trim().is_empty() && reply.calls().next().is_none();
         usage.cost = model.entry.cost(&usage);
         turn.record(Record::Assistant { item, reply, usage }).await?;
-        session.state.lock().prefs.usage += usage;
         session.recount();
+        turn.spend(usage);
         if stop == Stop::CutOff {
             turn.note(Level::Warning, "The reply was cut off at the model's output limit.").await?;
         } else if silent && stop != Stop::Paused {

@@ -1,5 +1,7 @@
 //! The one method table. Every front end is an adapter over it.
 
+mod admin;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::commands::settings;
 use crate::complete::Completer;
-use crate::config::{Decisions, Flags, Home};
+use crate::config::{Flags, Home};
 use crate::host::Host;
 use crate::session::{Session, log, transcript};
 use crate::turn::{Turn, lifecycle, recovery};
@@ -223,13 +225,9 @@ impl Service {
 
     pub async fn cancel(&self, SessionRef { session_id }: SessionRef) -> Result<Empty> {
         let session = Session::find(&self.host, &session_id).await?;
-        if let Some(running) = &mut session.state.lock().running {
-            running.cancel.cancel();
-            // A question offered again ends like any turn once the user acts on it.
-            if running.phase == crate::session::Phase::Recovering {
-                running.phase = crate::session::Phase::Working;
-            }
-        }
+        session.take_up();
+        session.jobs.cancel();
+        session.state.lock().running.as_ref().inspect(|running| running.cancel.cancel());
         Ok(Empty {})
     }
 
@@ -274,57 +272,17 @@ impl Service {
             .collect();
         let running: Vec<_> =
             sessions.iter().filter_map(|session| session.state.lock().running.clone()).collect();
-        running.iter().for_each(|running| running.cancel.cancel());
-        _ = tokio::time::timeout(
-            SHUTDOWN,
-            futures::future::join_all(running.iter().map(|running| running.ended.cancelled())),
-        )
-        .await;
-    }
-}
-
-/// What only the command line offers.
-impl Service {
-    pub fn config_path(&self) -> std::path::PathBuf {
-        self.host.home.config_file()
-    }
-
-    /// Fails if the settings are wrong, or with `model`, if no model could be called.
-    pub async fn check_settings(&self, model: bool) -> Result<()> {
-        let settings = self.host.settings()?;
-        if model { self.host.model(&settings, None).await.map(drop) } else { Ok(()) }
-    }
-
-    pub fn has_model(&self) -> Result<bool> {
-        Ok(!self.host.settings()?.models.entries.is_empty())
-    }
-
-    pub async fn examine(&self) -> Vec<Check> {
-        doctor::examine(&self.host).await
-    }
-
-    /// Shows `agree` the workspace's own settings, and trusts them if it does. False if there are none.
-    pub fn trust(&self, agree: impl FnOnce(&str) -> Result<()>) -> Result<bool> {
-        let (home, root) = (&self.host.home, self.workspace().root());
-        let project = crate::config::Project::load(home, root, &Decisions::load(home, root)?);
-        if !project.is_empty() {
-            agree(&project.describe()?)?;
-            project.trust(home)?;
-        }
-        Ok(!project.is_empty())
-    }
-
-    pub fn revoke_trust(&self) -> Result<()> {
-        Decisions::update(&self.host.home, self.workspace().root(), |decisions| decisions.trusted = None)
-    }
-
-    pub async fn export(&self, name: String, markdown: bool) -> Result<String> {
-        archive::with_store(&self.host, move |store| archive::export(store, &name, markdown)).await
-    }
-
-    pub async fn import(&self, text: &str) -> Result<String> {
-        self.host.settings()?;
-        let text = self.host.mask.hide(text).into_owned();
-        archive::with_store(&self.host, move |store| archive::import(store, &text)).await
+        let jobs: Vec<_> =
+            self.host.sessions.lock().values().flat_map(|session| session.jobs.list()).collect();
+        let all = running
+            .iter()
+            .map(|running| (&running.cancel, &running.ended))
+            .chain(jobs.iter().map(|job| (&job.cancel, &job.ended)));
+        let stopping = all.map(|(cancel, ended)| {
+            cancel.cancel();
+            ended.cancelled()
+        });
+        _ = tokio::time::timeout(SHUTDOWN, futures::future::join_all(stopping.collect::<Vec<_>>())).await;
+        self.host.mcp.close().await;
     }
 }

@@ -1,0 +1,127 @@
+//! A server's entry in `mcp.json`, as Claude Code and Cursor users have them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use margent_workspace::disk;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+#[derive(Clone, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct ServerEntry {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub cwd: Option<String>,
+    pub url: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    timeout: Option<f64>,
+    pub disabled: bool,
+    pub oauth: OAuth,
+    /// The folder of the file that it came from.
+    #[serde(skip)]
+    folder: PathBuf,
+}
+
+#[derive(Clone, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OAuth {
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    pub client_metadata_url: Option<String>,
+    pub scopes: Vec<String>,
+    pub callback_port: u16,
+}
+
+impl ServerEntry {
+    pub fn parse(entry: Value, file: &Path) -> Result<Self> {
+        let entry =
+            Self { folder: file.parent().unwrap_or(file).to_owned(), ..serde_json::from_value(entry)? };
+        ensure!(entry.command.is_some() != entry.url.is_some(), "it needs either `command` or `url`");
+        ensure!(
+            entry.kind.as_deref() != Some("sse"),
+            "the old HTTP+SSE transport is not supported; use its Streamable HTTP URL"
+        );
+        ensure!(entry.timeout.is_none_or(|seconds| seconds > 0.0), "`timeout` must be above 0 seconds");
+        Ok(entry)
+    }
+
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs_f64(self.timeout.unwrap_or(30.0).min(86_400.0))
+    }
+
+    /// The entry with every `${VAR}` filled in.
+    pub fn expanded(&self, root: &Path) -> Result<Self> {
+        let mut entry = self.clone();
+        let single = [
+            &mut entry.command,
+            &mut entry.cwd,
+            &mut entry.url,
+            &mut entry.oauth.client_id,
+            &mut entry.oauth.client_secret,
+        ];
+        for text in single
+            .into_iter()
+            .flatten()
+            .chain(&mut entry.args)
+            .chain(entry.env.values_mut())
+            .chain(entry.headers.values_mut())
+        {
+            *text = self.expand(text, root)?;
+        }
+        Ok(entry)
+    }
+
+    fn expand(&self, text: &str, root: &Path) -> Result<String> {
+        let Some((before, (inside, after))) =
+            text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+        else {
+            return Ok(text.to_owned());
+        };
+        let (name, default) = inside
+            .split_once(":-")
+            .map_or((inside, None), |(name, default)| (name, Some(default.to_owned())));
+        let value = match name.trim_start_matches("env:") {
+            "workspaceFolder" | "MARGENT_WORKSPACE" => Some(root.to_string_lossy().into_owned()),
+            "MARGENT_FOLDER" => Some(self.folder.to_string_lossy().into_owned()),
+            name => std::env::var(name).ok().filter(|value| default.is_none() || !value.is_empty()),
+        };
+        let value = value
+            .or(default)
+            .with_context(|| format!("its entry needs the variable {name}, which is not set"))?;
+        Ok(format!("{before}{value}{}", self.expand(after, root)?))
+    }
+}
+
+/// Adds an entry to an `mcp.json`, or with `None` removes one.
+pub fn edit_file(path: &Path, name: &str, entry: Option<Value>) -> Result<()> {
+    let text = disk::read_plain(path)?.filter(|text| !text.trim().is_empty());
+    let file = text.map_or(Ok(json!({})), |text| serde_json::from_str(&text));
+    let mut file = file.with_context(|| {
+        format!("{} has comments or a mistake, which rewriting would lose; edit it by hand", path.display())
+    })?;
+    let servers =
+        file.as_object_mut().and_then(|file| file.entry("mcpServers").or_insert(json!({})).as_object_mut());
+    let servers = servers.with_context(|| format!("{} has no `mcpServers` object", path.display()))?;
+    match entry {
+        Some(_) if servers.contains_key(name) => {
+            bail!("{} has a server {name:?} already. Remove it first.", path.display())
+        }
+        Some(entry) => {
+            _ = ServerEntry::parse(entry.clone(), path).map(|_| servers.insert(name.to_owned(), entry))?
+        }
+        None => {
+            _ = servers
+                .shift_remove(name)
+                .with_context(|| format!("{} has no server {name:?}.", path.display()))?
+        }
+    }
+    // It may hold tokens.
+    margent_store::private::open(path)?;
+    disk::write(&margent_workspace::real_path(path)?, format!("{file:#}\n").as_bytes())
+}

@@ -1,0 +1,79 @@
+//! What only the command line offers.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use margent_protocol::Check;
+use tokio_util::sync::CancellationToken;
+
+use super::Service;
+use crate::config::Decisions;
+use crate::session::Session;
+use crate::turn::Turn;
+use crate::{archive, doctor};
+
+impl Service {
+    pub fn config_path(&self) -> std::path::PathBuf {
+        self.host.home.config_file()
+    }
+
+    /// Fails if the settings are wrong, or with `model`, if no model could be called.
+    pub async fn check_settings(&self, model: bool) -> Result<()> {
+        let settings = self.host.settings()?;
+        if model { self.host.model(&settings, None).await.map(drop) } else { Ok(()) }
+    }
+
+    pub fn has_model(&self) -> Result<bool> {
+        Ok(!self.host.settings()?.models.entries.is_empty())
+    }
+
+    pub async fn examine(&self) -> Vec<Check> {
+        doctor::examine(&self.host).await
+    }
+
+    /// Shows `agree` the workspace's own settings, and trusts them if it does. False if there are none.
+    pub fn trust(&self, agree: impl FnOnce(&str) -> Result<()>) -> Result<bool> {
+        let (home, root) = (&self.host.home, self.workspace().root());
+        let project = crate::config::Project::load(home, root, &Decisions::load(home, root)?);
+        if !project.is_empty() {
+            agree(&project.describe()?)?;
+            project.trust(home)?;
+        }
+        Ok(!project.is_empty())
+    }
+
+    pub async fn mcp_report(&self) -> Result<String> {
+        Ok(self.host.mask.hide(&crate::mcp::report(&self.apart()?).await?).into_owned())
+    }
+
+    pub async fn mcp_login(&self, name: &str, visit: impl FnOnce(&str)) -> Result<()> {
+        crate::mcp::login(&self.apart()?, name, visit).await
+    }
+
+    pub fn plugin_report(&self) -> Result<String> {
+        Ok(crate::commands::extended::plugin_report(&self.apart()?))
+    }
+
+    /// A context for work that belongs to no session.
+    fn apart(&self) -> Result<Turn> {
+        Turn::new(
+            self.host.clone(),
+            Session::new(String::new(), Arc::new(drop), None, None),
+            CancellationToken::new(),
+        )
+    }
+
+    pub fn revoke_trust(&self) -> Result<()> {
+        Decisions::update(&self.host.home, self.workspace().root(), |decisions| decisions.trusted = None)
+    }
+
+    pub async fn export(&self, name: String, markdown: bool) -> Result<String> {
+        archive::with_store(&self.host, move |store| archive::export(store, &name, markdown)).await
+    }
+
+    pub async fn import(&self, text: &str) -> Result<String> {
+        self.host.settings()?;
+        let text = self.host.mask.hide(text).into_owned();
+        archive::with_store(&self.host, move |store| archive::import(store, &text)).await
+    }
+}
