@@ -147,7 +147,7 @@ def test_a_commands_question_warns_of_unsaved_work_and_one_key_saves(editor, ses
     editor.type(buffer, "line 20", "mine")
     model.script(shell("cat a.*"))
     question = session.send().question()
-    assert "a.txt" in question["detail"]
+    assert "a.txt" in session.turn.notices
     session.answer(**option(question, "save"))
     assert "mine" in session.finish().result["output"]
 

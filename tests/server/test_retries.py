@@ -99,7 +99,7 @@ def test_a_model_that_needs_responses_never_has_reasoning_turned_off(project, mo
     )
     model.fallback = lambda request: http_error(400, message) if request.wire == "openai" else "Done."
     turn = project.turn(code=None)
-    assert model.last.wire == "responses" or says(turn.errors, "(provider|wire)\\W+responses")
+    assert model.last.wire == "responses" or says(turn.errors, "set .*`responses`")
     assert all(request.json.get("reasoning_effort") != "none" for request in model.requests)
 
 

@@ -64,5 +64,5 @@ def test_a_newer_format_is_refused_and_left_alone(project, store):
             database.execute("PRAGMA user_version = 999")
     before = path.read_bytes()
     run = project.run("Go on.", "--session", id, code=None)
-    assert run.code != 0 and says(run.stderr, "newer")
+    assert run.code != 0 and says(run.stderr, "999.*upgrade")
     assert path.read_bytes() == before
