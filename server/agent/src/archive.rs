@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::host::Host;
 use crate::session::log::{self, Walk};
-use crate::session::record::{Prefs, Record};
+use crate::session::record::{Prefs, Record, User};
 use crate::session::{self, Busy, transcript};
 
 const LISTED: usize = 100;
@@ -76,11 +76,11 @@ pub fn inputs(store: &dyn Store) -> Result<Vec<String>> {
     for info in store.list(10)? {
         let mut walk = Walk::everything(store, &info.session_id, u64::MAX);
         for found in std::iter::from_fn(|| walk.previous().transpose()).take(256) {
-            if let (_, Record::User(user)) = found?
+            if let (_, Record::User(User { typed, .. }) | Record::Queued { typed }) = found?
                 && inputs.len() < INPUTS
-                && !inputs.contains(&user.typed)
+                && !inputs.contains(&typed)
             {
-                inputs.push(user.typed);
+                inputs.push(typed);
             }
         }
     }

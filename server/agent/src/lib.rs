@@ -40,7 +40,9 @@ fn hex(bytes: &[u8]) -> String {
 
 /// The start of `text`, fit for a title or a summary.
 fn one_line(text: &str, limit: usize) -> String {
-    let start = margent_workspace::output::printable(&margent_workspace::clip(text.trim_start(), limit * 8));
+    let start = margent_workspace::output::visible(
+        &margent_workspace::clip(text.trim_start(), limit * 8).replace('\r', " "),
+    );
     margent_workspace::clip(&start.split_whitespace().collect::<Vec<_>>().join(" "), limit).into_owned()
 }
 

@@ -36,6 +36,21 @@ impl Mask {
         )
     }
 
+    /// Also hides the start or the end of a key that was cut in two when a result was shortened.
+    pub fn hide_pieces(&self, text: &str) -> String {
+        let mut text = self.hide(text).into_owned();
+        for (key, _) in self.0.read().iter().filter(|(key, _)| key.is_ascii()) {
+            let (start, end) = (&key[..SHORTEST_KEY], &key[key.len() - SHORTEST_KEY..]);
+            if text.contains(start) || text.contains(end) {
+                let pieces = (SHORTEST_KEY..key.len())
+                    .rev()
+                    .flat_map(|length| [&key[..length], &key[key.len() - length..]]);
+                text = pieces.fold(text, |text, piece| text.replace(piece, &format!("[key piece{MASK}")));
+            }
+        }
+        text
+    }
+
     pub fn reveal(&self, text: String) -> String {
         self.0.read().iter().fold(text, |text, (key, mask)| text.replace(mask, key))
     }

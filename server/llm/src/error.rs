@@ -35,6 +35,9 @@ const OVERFLOW: &[&str] = &[
     "exceeded model token limit",
     "exceed context limit",
     "request_too_large",
+    "prompt too long",
+    "prompt exceeds max length",
+    "range of input length should be",
 ];
 const STALE_REASONING: &[&str] = &[
     "different conversation",

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use margent_protocol::LineEdit;
 use similar::{Algorithm, DiffTag, TextDiff};
 
 /// Lines `old` of one text became lines `new` of another.
@@ -109,6 +110,24 @@ fn combine(base: &str, ours: &str, theirs: &str) -> (String, bool) {
     (splice(base, all.into_iter()), collided)
 }
 
+/// The edits from `old` to `new`, last first, so that each applies as it stands.
+pub fn line_edits(old: &str, new: &str) -> Vec<LineEdit> {
+    let lines = lines(new);
+    let edit =
+        |hunk: Hunk| LineEdit { start: hunk.old.start, end: hunk.old.end, text: lines[hunk.new].concat() };
+    if old == new { Vec::new() } else { hunks(old, new).into_iter().rev().map(edit).collect() }
+}
+
+/// `None` if the edits were not made from this text.
+pub fn apply_line_edits(old: &str, edits: &[LineEdit]) -> Option<String> {
+    let (lines, mut text, mut at) = (lines(old), String::new(), 0);
+    for edit in edits.iter().rev() {
+        text.extend(lines.get(at..edit.start)?.iter().copied().chain([edit.text.as_str()]));
+        at = edit.end;
+    }
+    Some(text + &lines.get(at..)?.concat())
+}
+
 pub fn unified(old: &str, new: &str, context: usize) -> String {
     TextDiff::from_lines(old, new).unified_diff().context_radius(context).to_string()
 }
@@ -151,6 +170,7 @@ pub(crate) mod tests {
         fn all_hunks_give_the_new_text(old in text(), new in text()) {
             let hunks = hunks(&old, &new);
             prop_assert_eq!(apply(&old, &new, &hunks), new.clone());
+            prop_assert_eq!(apply_line_edits(&old, &line_edits(&old, &new)), Some(new.clone()));
             for same in unchanged(&hunks, lines(&old).len()) {
                 prop_assert_eq!(&lines(&old)[same.old], &lines(&new)[same.new]);
             }

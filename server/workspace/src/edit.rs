@@ -127,7 +127,7 @@ impl Target<'_> {
             Err(_) if to.line < from.line => Err(format!("{to} comes before {from}.").into()),
             Err(region) => Err(Miss(
                 format!(
-                    "lines {from} to {to} have changed, or you have not seen all of them. \
+                    "lines {from} to {to} have changed or moved, or you have not seen all of them. \
                      They now stand as below (>>> marks what is new to you); retry with these anchors."
                 ),
                 vec![region],
@@ -136,14 +136,16 @@ impl Target<'_> {
     }
 
     fn by_text(&self, old: &str, all: bool) -> Result<Vec<Range<usize>>, Miss> {
-        let found: Vec<_> = self.text.match_indices(old).map(|(at, _)| at..at + old.len()).collect();
+        let found: Vec<_> =
+            memchr::memmem::find_iter(self.text.as_bytes(), old).map(|at| at..at + old.len()).collect();
         let Some(first) = found.first() else {
             return Err(Miss(
                 "`old` has 0 matches; it must be exact, spaces included.".into(),
                 self.nearest(old),
             ));
         };
-        let overlapping = self.text[self.text.ceil_char_boundary(first.start + 1)..].contains(old);
+        let overlapping =
+            memchr::memmem::find(&self.text.as_bytes()[first.start + 1..], old.as_bytes()).is_some();
         if all || !overlapping {
             return Ok(found);
         }

@@ -49,9 +49,9 @@ impl Live {
         self.buffer.as_ref().is_some_and(|buffer| buffer.dirty)
     }
 
-    /// The text with the line endings that it has on disk.
-    pub fn with_endings(&self) -> String {
-        encoding::restore_endings(self.disk.as_ref().map_or("", |file| &file.raw), &self.text).into_owned()
+    /// `text` with this file's line endings.
+    pub fn with_endings(&self, text: &str) -> String {
+        encoding::restore_endings(self.disk.as_ref().map_or("", |file| &file.raw), text).into_owned()
     }
 
     /// Fails with the reason if `text` could not be stored in this file.
@@ -63,7 +63,10 @@ impl Live {
         );
         ensure!(!text.contains('\0'), "the text has a NUL character, which would make the file binary");
         if let Some(file) = &self.disk {
-            ensure!(!std::fs::metadata(&self.path)?.permissions().readonly(), "it is read-only");
+            ensure!(
+                !self.path.metadata().is_ok_and(|metadata| metadata.permissions().readonly()),
+                "it is read-only"
+            );
             file.encode(text, None)?;
         }
         Ok(())

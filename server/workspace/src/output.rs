@@ -52,6 +52,15 @@ pub fn printable(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()
 }
 
+/// Spells out the characters that could make one text look like another.
+pub fn visible(text: &str) -> String {
+    let hidden = |c: char| {
+        c.is_control() && c != '\n' && c != '\t'
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars().map(|c| if hidden(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+}
+
 /// Picks as much output for the user's screen as an editor can draw.
 pub struct Feed {
     escapes: StripBytes,

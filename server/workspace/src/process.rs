@@ -13,14 +13,21 @@ use tokio_util::sync::CancellationToken;
 
 use crate::output::{Feed, HeadAndTail, printable};
 
-/// How long output may trail the shell's exit, and how long a command has to clean up when stopped.
+/// How long output may trail the shell's exit.
 const GRACE: Duration = Duration::from_millis(150);
 
 const MAX_ANSWER_BYTES: u64 = 16 << 20;
 
-/// Ends process group `$0` when its input closes, which happens even if we are killed outright.
+/// Once its input closes, which happens even if we are killed outright, this ends process group
+/// `$0` and, where there is a /proc, whatever left that group and still has the variable `$1`.
 #[cfg(unix)]
-const WATCHER: &str = r#"read -r _; kill -s TERM -- "-$0" && sleep 1 && kill -s KILL -- "-$0""#;
+const WATCHER: &str = r#"read -r _
+strays() { grep -ls "$1" /proc/[0-9]*/environ | cut -d/ -f3; }
+found=$(strays "$1")
+kill -s TERM -- "-$0" || [ -n "$found" ] || exit
+kill -s TERM $found
+sleep 0.15
+kill -s KILL -- "-$0" $(strays "$1")"#;
 
 const NON_INTERACTIVE: [(&str, &str); 8] = [
     ("PAGER", "cat"),
@@ -68,26 +75,28 @@ pub fn shell() -> Result<PathBuf> {
 pub struct Family {
     pub child: Box<dyn ChildWrapper>,
     #[cfg(unix)]
-    _watcher: tokio::process::Child,
+    watcher: tokio::process::Child,
 }
 
 impl Family {
     #[cfg(unix)]
-    pub fn spawn(command: Command) -> std::io::Result<Self> {
+    pub fn spawn(mut command: Command) -> std::io::Result<Self> {
+        use std::hash::{BuildHasher, RandomState};
+        let marker = format!("MARGENT_JOB_{:016X}", RandomState::new().hash_one(()));
+        command.env(&marker, "1");
         // A session of its own also leaves it no terminal to prompt on.
         let child =
             CommandWrap::from(command).wrap(process_wrap::tokio::ProcessSession).wrap(KillOnDrop).spawn()?;
         let group = child.id().ok_or(std::io::ErrorKind::NotFound)?.to_string();
         let mut watcher = Command::new("/bin/sh");
         watcher
-            .args(["-c", WATCHER, &group])
+            .args(["-c", WATCHER, &group, &marker])
             .env_clear()
             .env("PATH", "/usr/bin:/bin")
-            .process_group(0)
-            .kill_on_drop(true);
+            .process_group(0);
         Ok(Self {
             child,
-            _watcher: watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
+            watcher: watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
         })
     }
 
@@ -103,10 +112,12 @@ impl Family {
 
     /// Asks it to end, and gives it a moment to remove its lock files.
     pub async fn stop(mut self) {
+        // Waiting closes the watcher's input.
         #[cfg(unix)]
-        if self.child.signal(15).is_ok() {
-            _ = tokio::time::timeout(GRACE, self.child.inner_mut().wait()).await;
+        {
+            _ = tokio::time::timeout(10 * GRACE, self.watcher.wait()).await;
         }
+        _ = self.child.start_kill();
     }
 }
 

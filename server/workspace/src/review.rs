@@ -6,9 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use margent_protocol::{
-    self as protocol, Change, ChangeOp, LineEdit, ReviewAction, ReviewParams, ReviewState, Side,
-};
+use margent_protocol::{self as protocol, Change, ChangeOp, ReviewAction, ReviewParams, ReviewState, Side};
 
 use crate::diff::{self, Hunk};
 use crate::encoding::plain;
@@ -131,7 +129,7 @@ impl Review {
         self.comments.extend(text.map(|text| Comment { about, text: text.to_owned() }));
         self.revision += u64::from(step.action.is_some() || step.draft.is_some());
         let (before_edits, after_edits) =
-            (edits(&start.before, &next.before), edits(&start.after, &next.after));
+            (diff::line_edits(&start.before, &next.before), diff::line_edits(&start.after, &next.after));
         let decided = matches!(step.action, Some(ReviewAction::Accept | ReviewAction::Reject));
         let done = matches!(step.action, Some(ReviewAction::AcceptRest | ReviewAction::RejectRest))
             || decided && next.hunks.is_empty() && !self.edited;
@@ -264,16 +262,6 @@ fn split(hunk: &Hunk, from: usize, to: usize) -> [Hunk; 3] {
     };
     [(0, from), (from, to), (to, usize::MAX)]
         .map(|(from, to)| Hunk { old: cut(&hunk.old, from, to), new: cut(&hunk.new, from, to) })
-}
-
-fn edits(old: &Arc<str>, new: &Arc<str>) -> Vec<LineEdit> {
-    if Arc::ptr_eq(old, new) {
-        return Vec::new();
-    }
-    let lines = diff::lines(new);
-    let edit =
-        |hunk: Hunk| LineEdit { start: hunk.old.start, end: hunk.old.end, text: lines[hunk.new].concat() };
-    diff::hunks(old, new).into_iter().rev().map(edit).collect()
 }
 
 #[cfg(test)]

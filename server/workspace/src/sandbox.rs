@@ -51,6 +51,8 @@ pub struct Confinement {
     pub arguments: Vec<OsString>,
     /// Empty folders that stand in for missing read-only ones, so that those cannot be made.
     placeholders: Vec<PathBuf>,
+    /// Stands in for each hidden file. Git would refuse a device there.
+    _empty: tempfile::NamedTempFile,
 }
 
 impl Confinement {
@@ -61,6 +63,7 @@ impl Confinement {
         let mut placeholders = READ_ONLY.map(|name| root.join(name)).to_vec();
         placeholders.retain(|folder| std::fs::create_dir(folder).is_ok());
         // Paths sort parents first, which is the order that mounts need.
+        let empty = tempfile::NamedTempFile::new()?;
         let mounts = mounts(root, secrets, private);
         for (path, mount) in &mounts {
             let above = path.ancestors().skip(1).find_map(|folder| mounts.get(folder));
@@ -72,14 +75,14 @@ impl Confinement {
                 Mount::Writable => arguments.extend(["--bind".into(), path.clone(), path]),
                 Mount::ReadOnly => arguments.extend(["--ro-bind".into(), path.clone(), path]),
                 Mount::Hidden if !Path::new(&path).is_dir() => {
-                    arguments.extend(["--ro-bind".into(), "/dev/null".into(), path]);
+                    arguments.extend(["--ro-bind".into(), empty.path().into(), path]);
                 }
                 Mount::Hidden | Mount::Scratch => arguments.extend(["--tmpfs".into(), path]),
             }
         }
         arguments.extend(["--setenv", "TMPDIR", "/tmp", "--chdir"].map(OsString::from));
         arguments.extend([root.into(), "--".into()]);
-        Ok(Self { arguments, placeholders })
+        Ok(Self { arguments, placeholders, _empty: empty })
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the model has been shown of each file, so that an edit lands only on lines that it saw.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -27,26 +27,44 @@ pub struct Sighting {
     /// What the model takes the file to hold, if it has not heard of all the user's changes.
     #[serde(skip)]
     belief: Option<Arc<str>>,
+    /// After a write: what the model assumes until it reads the result.
+    #[serde(skip)]
+    assumed: Option<Arc<str>>,
+    /// These anchors came unasked, after a write, so the model may go on using earlier ones.
+    #[serde(default)]
+    incidental: bool,
 }
 
 impl Sighting {
     pub fn new(path: &Path, text: Arc<str>, lines: Vec<Range<usize>>) -> Self {
         let path = path.to_string_lossy().into_owned();
-        Self { path, version: anchor::hash(&text), lines, text: Some(text), belief: None }
+        Self {
+            path,
+            version: anchor::hash(&text),
+            lines,
+            text: Some(text),
+            belief: None,
+            assumed: None,
+            incidental: false,
+        }
     }
 
     pub fn believing(self, belief: Option<Arc<str>>) -> Self {
         Self { belief, ..self }
     }
 
+    pub fn after_write(self, assumed: Option<Arc<str>>) -> Self {
+        Self { assumed, incidental: true, ..self }
+    }
+
     fn size(&self) -> usize {
-        self.text.iter().chain(&self.belief).map(|text| text.len()).sum()
+        self.text.iter().chain(&self.belief).chain(&self.assumed).map(|text| text.len()).sum()
     }
 }
 
 /// What the model takes a whole file to hold.
 pub enum Belief {
-    /// It has not looked, or the file is as it was.
+    Unread,
     Current,
     Earlier(Arc<str>),
     /// The file has changed, and what it held is forgotten.
@@ -74,7 +92,7 @@ impl Seen {
                 break;
             }
             self.text_bytes -= oldest.size();
-            (oldest.text, oldest.belief) = (None, None);
+            (oldest.text, oldest.belief, oldest.assumed) = (None, None, None);
         }
     }
 
@@ -84,15 +102,37 @@ impl Seen {
     }
 
     pub fn belief(&self, path: &Path, current: &str) -> Belief {
-        let Some(last) = self.sightings.iter().rev().find(|sighting| Path::new(&sighting.path) == path)
+        let newest = self
+            .sightings
+            .iter()
+            .rev()
+            .enumerate()
+            .map(|(age, sighting)| (sighting, age >= self.undelivered));
+        let mut of_file = newest.filter(|(sighting, _)| Path::new(&sighting.path) == path);
+        let Some((last, delivered)) = of_file.find(|(sighting, delivered)| *delivered || sighting.incidental)
         else {
-            return Belief::Current;
+            return Belief::Unread;
         };
-        match last.belief.as_ref().or(last.text.as_ref()) {
+        match last.assumed.as_ref().filter(|_| !delivered).or(last.belief.as_ref()).or(last.text.as_ref()) {
             Some(text) if **text != *current => Belief::Earlier(text.clone()),
             None if last.version != anchor::hash(current) => Belief::Lost,
             _ => Belief::Current,
         }
+    }
+
+    /// A look at some `lines`, from which the model learns of the changes in those lines alone.
+    pub fn look(&self, path: &Path, current: &Arc<str>, lines: Vec<Range<usize>>) -> Sighting {
+        let belief = match self.belief(path, current) {
+            Belief::Earlier(earlier) => {
+                let learnt = |hunk: &&Hunk| covers(&lines, &hunk.new) || current.is_empty();
+                Some(
+                    diff::apply(&earlier, current, diff::hunks(&earlier, current).iter().filter(learnt))
+                        .into(),
+                )
+            }
+            _ => None,
+        };
+        Sighting::new(path, current.clone(), lines).believing(belief)
     }
 
     /// Lays what the model saw of `path` over its `current` text.
@@ -102,11 +142,13 @@ impl Seen {
         let delivered = self.sightings.iter().rev().skip(self.undelivered);
         for sighting in delivered.filter(|sighting| Path::new(&sighting.path) == path) {
             let text = sighting.text.as_ref().or((sighting.version == current_version).then_some(current));
+            let asked_for = if sighting.incidental { Vec::new() } else { sighting.lines.clone() };
             if let Some(version) = versions.iter_mut().find(|version| version.id == sighting.version) {
                 version.shown.extend(sighting.lines.iter().cloned());
+                version.asked_for.extend(asked_for);
             } else if let Some(text) = text.filter(|_| versions.len() < MAX_VERSIONS) {
                 let (id, shown) = (sighting.version, sighting.lines.clone());
-                versions.push(Version { id, text: text.clone(), shown, unchanged: Vec::new() });
+                versions.push(Version { id, text: text.clone(), shown, asked_for, unchanged: Vec::new() });
             }
         }
         for version in &mut versions {
@@ -133,6 +175,8 @@ struct Version {
     id: u64,
     text: Arc<str>,
     shown: Vec<Range<usize>>,
+    /// The lines of `shown` whose anchors take the place of all earlier ones.
+    asked_for: Vec<Range<usize>>,
     unchanged: Vec<Hunk>,
 }
 
@@ -142,6 +186,17 @@ impl View {
     pub fn locate(&self, from: Anchor, to: Anchor) -> Result<Range<usize>, Range<usize>> {
         let showing = |anchors: &[Anchor]| self.versions.iter().find(|version| version.showed(anchors));
         let both = showing(&[from, to]);
+        // After a write shifts the lines, one anchor can name two of them: `}` hashes alike everywhere.
+        let mut meanings = BTreeSet::new();
+        for version in self.versions.iter().filter(|version| version.showed(&[from, to])) {
+            meanings.extend(version.follow(from.line).ok());
+            if covers(&version.asked_for, &(from.line..from.line + 1)) {
+                break;
+            }
+        }
+        if let (Some(first), Some(last), 2..) = (meanings.first(), meanings.last(), meanings.len()) {
+            return Err(*first..last + to.line.saturating_sub(from.line) + 1);
+        }
         let (Some(first), Some(last)) = (both.or_else(|| showing(&[from])), both.or_else(|| showing(&[to])))
         else {
             return Err(from.line..to.line.max(from.line) + 1);

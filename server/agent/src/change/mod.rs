@@ -16,14 +16,17 @@ use self::report::Report;
 use crate::gate::Pass;
 use crate::mask::MASK;
 use crate::questions::Ask;
-use crate::session::record::{Checkpoint, Record};
+use crate::session::checkpoint::Checkpoint;
+use crate::session::record::Record;
 use crate::tools::Outcome;
 use crate::turn::Turn;
 use crate::turn::calls::Call;
 
 /// How often to merge again for a buffer that changes faster than we can edit it.
 const MERGES: usize = 8;
-pub const CONFLICT: &str = "The file changed in the same place meanwhile, so nothing was written. This is the draft against the file as it is now.";
+const VANISHED: &str =
+    "The file was moved or deleted meanwhile, so nothing was written. Accepting makes it again.";
+const CONFLICT: &str = "The file changed in the same place meanwhile, so nothing was written. This is the draft against the file as it is now.";
 
 pub struct Proposal {
     pub live: Live,
@@ -87,6 +90,9 @@ pub async fn propose(call: &Call, pass: Pass, proposal: Proposal) -> Result<Outc
         }
         match land(turn, &live.path, Some(&live.text), Some(&draft), like.as_deref()).await? {
             Landing::Landed(landed) => return Ok(report.landed(landed)),
+            Landing::Conflict(now) if !now.exists() => {
+                (live, warning, report.conflicted) = (now, Some(VANISHED.into()), true);
+            }
             Landing::Conflict(now) => {
                 draft = diff::merge_favouring_ours(&live.text, &draft, &now.text);
                 (live, warning, report.conflicted) = (now, Some(CONFLICT.into()), true);
@@ -125,16 +131,21 @@ pub async fn land(
             "Nothing was written: {label} now links elsewhere."
         );
         let live = workspace.live(path)?;
+        let vanished = !live.exists() && target.is_some() && base.is_some_and(|base| !base.is_empty());
         let Some(merged) = diff::merge(base.unwrap_or_default(), target.unwrap_or_default(), &live.text)
+            .filter(|_| !vanished)
         else {
             return Ok(Landing::Conflict(live));
         };
         // A file to delete that holds more than we put there holds the user's work.
         let deleting = target.is_none() && merged.is_empty();
         let checkpoint = |before: Option<&str>, after: Option<&str>| {
-            let (before, after) = (before.map(Into::into), after.map(Into::into));
-            let checkpoint = Record::Checkpoint(Checkpoint { path: label.clone().into(), before, after });
-            turn.owner().record_aside(&turn.host, &turn.settings, || checkpoint)
+            let [before, after] = [before, after].map(|text| text.map(|text| live.with_endings(text)));
+            let (owner, checkpoint) =
+                (turn.owner(), Checkpoint { path: label.clone().into(), before, after });
+            owner.record_aside(&turn.host, &turn.settings, || {
+                Record::Checkpoint(owner.conversation.lock().chain.pack(checkpoint))
+            })
         };
         let (before, after) = (live.exists().then_some(&*live.text), (!deleting).then_some(merged.as_str()));
         let unchanged = || Written { text: merged.clone(), unsaved: None };
@@ -143,7 +154,7 @@ pub async fn land(
         } else {
             let write = async {
                 check(&live, &merged)?;
-                checkpoint(before.map(|_| live.with_endings()).as_deref(), after).await?;
+                checkpoint(before, after).await?;
                 if deleting {
                     Ok(workspace.delete(&live)?.then(unchanged))
                 } else {
@@ -166,7 +177,7 @@ pub async fn land(
 pub fn belief(turn: &Turn, live: &Live) -> Option<Arc<str>> {
     match turn.session.conversation.lock().seen.belief(&live.path, &live.text) {
         Belief::Earlier(text) => Some(text),
-        Belief::Current | Belief::Lost => None,
+        _ => None,
     }
 }
 

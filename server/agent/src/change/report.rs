@@ -76,6 +76,9 @@ impl<'a> Report<'a> {
         let applied = diff::hunks(&before, &written.text);
         let mut note = diff::stat(&applied);
         let mut output = match whole == total {
+            true if self.original.exists() && total == 1 => {
+                format!("Applied to {label}: the hunk was kept.\n")
+            }
             true if self.original.exists() => {
                 format!("Applied to {label}: all {} kept.\n", count(total, "hunk"))
             }
@@ -118,8 +121,12 @@ impl<'a> Report<'a> {
             output += &format!("The file now reads:\n{}", listing.text);
         }
         // The model has not heard of what the user changed between its read and this proposal.
-        let belief = super::belief(self.turn, self.original)
-            .map(|belief| diff::merge_favouring_ours(original, &written.text, &belief).into());
+        let earlier = super::belief(self.turn, self.original);
+        let as_believed = |text: &str| {
+            diff::merge_favouring_ours(original, text, earlier.as_ref().unwrap_or(original)).into()
+        };
+        let belief = earlier.is_some().then(|| as_believed(&written.text));
+        let assumed = (self.proposed != written.text).then(|| as_believed(self.proposed));
         Outcome {
             diff: Some(bounded(&diff::unified(&before, &written.text, 3), DIFF_BYTES)),
             location: Some(Location {
@@ -127,7 +134,9 @@ impl<'a> Report<'a> {
                 line: applied.first().map_or(0, |hunk| hunk.new.start) + 1,
             }),
             seen: vec![
-                Sighting::new(&self.original.path, written.text.into(), listing.shown).believing(belief),
+                Sighting::new(&self.original.path, written.text.into(), listing.shown)
+                    .believing(belief)
+                    .after_write(assumed),
             ],
             ..Outcome::new(output, note)
         }

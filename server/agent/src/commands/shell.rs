@@ -12,6 +12,8 @@ use crate::turn::calls::Call;
 use crate::turn::{Turn, input};
 
 pub async fn run(turn: &Turn, prompt: &PromptParams, line: &str) -> Result<FinalReason> {
+    // A key that comes from a command must be known before it can be hidden.
+    _ = turn.model().await;
     input::open(turn, prompt).await?;
     let (item, typed, content) = (crate::random_id(4), prompt.text.clone(), Content::default());
     turn.record(Record::User(User {

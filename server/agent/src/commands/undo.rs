@@ -8,8 +8,9 @@ use margent_workspace::{count, diff};
 use super::{say, sessions};
 use crate::change::{self, Landing};
 use crate::questions::Ask;
+use crate::session::checkpoint::{Chain, Checkpoint};
 use crate::session::log::Walk;
-use crate::session::record::{Checkpoint, Record};
+use crate::session::record::Record;
 use crate::turn::Turn;
 
 const OFFERED_TURNS: usize = 9;
@@ -37,7 +38,7 @@ pub async fn past_turns(turn: &Turn, limit: usize) -> Result<Vec<Past>> {
                     turns.push(Past {
                         number,
                         typed: user.typed,
-                        checkpoints: checkpoints.drain(..).rev().collect(),
+                        checkpoints: Chain::unpack_all(std::mem::take(&mut checkpoints))?,
                     });
                 }
                 _ => {}
@@ -109,10 +110,10 @@ pub async fn redo(turn: &Turn, _: &str) -> Result<FinalReason> {
         let (mut walk, mut checkpoints) = (Walk::everything(store, id, number), Vec::new());
         while let Some((_, record)) = walk.previous()?.filter(|(number, _)| *number > from) {
             if let Record::Checkpoint(checkpoint) = record {
-                checkpoints.insert(0, checkpoint);
+                checkpoints.push(checkpoint);
             }
         }
-        Ok(Some((from, checkpoints)))
+        Ok(Some((from, Chain::unpack_all(checkpoints)?)))
     });
     let Some((from, checkpoints)) = found.await? else { return say(turn, "There is nothing to redo.") };
     let files = revert(turn, checkpoints).await?;
@@ -153,7 +154,8 @@ pub fn without(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<Vec<Reverted
     let mut files: Vec<Reverted> = Vec::new();
     for Checkpoint { path, before, after } in checkpoints.into_iter().rev() {
         let [like, after] = [before, after].map(|text| text.map(|text| turn.host.mask.reveal(text)));
-        let before = like.as_deref().map(|text| plain(text).into_owned());
+        let [before, after] =
+            [&like, &after].map(|text| text.as_deref().map(|text| plain(text).into_owned()));
         let path = turn.workspace().resolve(&path.to_string_lossy())?;
         let place = match files.iter().position(|file| file.live.path == path) {
             Some(place) => place,
@@ -169,6 +171,11 @@ pub fn without(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<Vec<Reverted
             }
         };
         let file = &mut files[place];
+        if file.text.is_none() && before.is_some() && after.is_some() {
+            // The user has moved or deleted it, and it is not brought back unasked.
+            (file.text, file.like, file.conflicted) = (before, like, true);
+            continue;
+        }
         let [base, ours, theirs] =
             [&after, &before, &file.text].map(|text| text.as_deref().unwrap_or_default());
         let merged = diff::merge(base, ours, theirs);
@@ -183,11 +190,15 @@ pub fn without(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<Vec<Reverted
 
 /// Reverts the files, and says in a sentence or two how that went.
 async fn revert(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<String> {
+    turn.session.conversation.lock().chain = Chain::default();
     let mut files = without(turn, checkpoints)?;
     let (mut restored, mut left) = (Vec::new(), Vec::new());
     // All questions come first, so that a cancel changes nothing.
     for file in &mut files {
         let warning = match file.conflicted {
+            true if !file.live.exists() => {
+                Some("You have moved or deleted this file since. Accepting makes it again.".to_owned())
+            }
             true => Some("You have changed these lines since. Accepting drops your change there.".to_owned()),
             false => crate::gate::read_warning(turn, &file.live.path).map(|why| format!("This file {why}.")),
         };

@@ -28,6 +28,10 @@ pub enum KeySource {
     Command(String),
 }
 
+fn holds_key(header: &str) -> bool {
+    ["auth", "key", "token"].iter().any(|word| header.to_lowercase().contains(word))
+}
+
 /// A provider with its default model.
 fn entry_for(provider: &str) -> ModelEntry {
     let preset = preset::find(provider);
@@ -76,6 +80,7 @@ impl Models {
         // A key set up for one server is not sent to another.
         if key.is_some() || base_url.is_some() && base_url != default.base_url {
             (default.api_key, default.api_key_env, default.api_key_command) = (key, None, None);
+            default.headers.retain(|name, _| !holds_key(name));
         }
         default.base_url = base_url.or(default.base_url);
         default.context_tokens = context_tokens.or(default.context_tokens);
@@ -115,9 +120,7 @@ impl Models {
             PRESETS.iter().filter_map(|preset| preset.key_variable.as_deref()).chain(["AGENT_API_KEY"]);
         let variables = usual.chain(self.entries.iter().filter_map(|entry| entry.api_key_env.as_deref()));
         let headers = self.entries.iter().flat_map(|entry| &entry.headers);
-        let headers = headers.filter(|(name, _)| {
-            ["auth", "key", "token"].iter().any(|word| name.to_lowercase().contains(word))
-        });
+        let headers = headers.filter(|(name, _)| holds_key(name));
         variables
             .filter_map(|name| std::env::var(name).ok())
             .chain(self.entries.iter().filter_map(|entry| entry.api_key.clone()))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use margent_workspace::disk;
 use margent_workspace::encoding::{Decoded, plain};
-use margent_workspace::output::printable;
+use margent_workspace::output::visible;
 use ring::digest;
 
 use super::{Decisions, Home};
@@ -84,7 +84,7 @@ impl Project {
                 None => format!("{} ({} bytes; open it to check it)\n", path.display(), bytes.len()),
             }
         };
-        Ok(printable(&self.files.iter().map(describe).collect::<String>()).replace('\r', "\n"))
+        Ok(visible(&self.files.iter().map(describe).collect::<String>()))
     }
 
     pub fn trust(&self, home: &Home) -> Result<()> {

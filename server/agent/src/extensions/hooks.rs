@@ -141,7 +141,7 @@ pub async fn before_request(turn: &Turn) -> Result<()> {
     for hook @ (name, _) in matching(turn, HookEvent::BeforeLlmRequest, "") {
         let input = {
             let conversation = turn.session.conversation.lock();
-            let describe = |message: &Message| json!({"role": if matches!(message, Message::User(_)) { "user" } else { "assistant" }, "text": compaction::render(message)});
+            let describe = |message: &Message| json!({"role": if matches!(message, Message::User(_)) { "user" } else { "assistant" }, "text": compaction::render(message, 4000)});
             json!({"tokens": conversation.estimate(), "messages": conversation.messages.iter().map(describe).collect::<Vec<_>>()})
         };
         if let Ok(Answer { keep: Some(keep), summary, .. }) = ask(turn, hook, json!({"input": input})).await?

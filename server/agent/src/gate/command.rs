@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use margent_protocol::{Decision, Mode, QuestionKind};
+use margent_workspace::output::visible;
 use margent_workspace::sandbox;
+use wildmatch::WildMatch;
 
 use super::rules::{self, Denial};
 use super::shell::{Script, Word};
@@ -41,21 +43,30 @@ pub async fn admit(call: &Call, command: &str, unconfined: bool) -> Result<Pass>
         _ => {}
     }
     let grants = super::grants(turn)?;
-    let exact = Grant::Command(command.trim().to_owned());
+    // In the sandbox the model can rewrite a script unasked, so no ordinary rule lets one out.
+    let leaves_sandbox = mode == Mode::Sandbox && !confined;
+    let exact = if leaves_sandbox { Grant::Unconfined } else { Grant::Command }(command.trim().to_owned());
     let prefixes =
         grants.iter().filter_map(|grant| if let Grant::Prefix(rule) = grant { Some(rule) } else { None });
     let allow: Vec<_> = configured.allow.iter().chain(prefixes).map(String::as_str).collect();
     let why = match mode {
         _ if call.reoffered => None,
         _ if grants.contains(&exact) => Some("rule"),
-        _ if doubtful => None,
+        _ if doubtful || leaves_sandbox => None,
         Mode::Off => Some("mode"),
         _ if confined => Some("confined"),
         _ => (rules::allows(&script, &allow) && files_pass(turn, &script, mode)).then_some("rule"),
     };
     match why {
         Some(why) => Ok(Pass { confined, ..Pass::because(why) }),
-        None => ask(call, command, &script, notes).await.map(|()| Pass { confined, ..Pass::because("user") }),
+        None => ask(
+            call,
+            command,
+            (exact, rules::suggest(&script).filter(|_| !leaves_sandbox).map(Grant::Prefix)),
+            notes,
+        )
+        .await
+        .map(|()| Pass { confined, ..Pass::because("user") }),
     }
 }
 
@@ -65,18 +76,40 @@ fn files_pass(turn: &Turn, script: &Script, mode: Mode) -> bool {
     let harmless = |word: &&Word| word.as_deref().is_some_and(|path| HARMLESS_TARGETS.contains(&path));
     let edits_pass = matches!(mode, Mode::Edits | Mode::Sandbox);
     let placed = |word| real(word).filter(|_| !script.changes_folder());
-    let is_secret =
-        |word| real(word).is_some_and(|path| path.exists() && turn.settings.secret_files().holds(&path));
+
     let mut writes = script.writes.iter().filter(|word| !harmless(word));
     let mut reads = script.reads.iter().filter(|word| !harmless(word));
     writes.all(|word| {
         edits_pass && placed(word).is_some_and(|path| super::write_warning(turn, &path, mode).is_none())
     }) && reads.all(|word| placed(word).is_some_and(|path| super::read_warning(turn, &path).is_none()))
-        && !script.commands.iter().flatten().any(is_secret)
+        && !script.spelt.iter().any(|word| names_secret(turn, word))
 }
 
-async fn ask(call: &Call, command: &str, script: &Script, notes: Vec<String>) -> Result<()> {
-    let (turn, exact) = (&call.turn, Grant::Command(command.trim().to_owned()));
+/// Goes by the word's spelling, and by the files that a wildcard in its last part would match.
+fn names_secret(turn: &Turn, word: &str) -> bool {
+    let (workspace, secrets) = (turn.workspace(), turn.settings.secret_files());
+    let word = word.replace(['"', '\'', '\\'], "").replace("${HOME}", "~").replace("$HOME", "~");
+    let word = word.rsplit(['=', ':']).next().unwrap_or_default();
+    let Ok(path) = workspace.resolve(word) else { return false };
+    let pattern = WildMatch::new(&path.file_name().unwrap_or_default().to_string_lossy());
+    let siblings =
+        path.parent().filter(|_| word.contains(['*', '?'])).and_then(|folder| folder.read_dir().ok());
+    let matches = |entry: &std::fs::DirEntry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        pattern.matches(&name) && (!name.starts_with('.') || pattern.pattern().starts_with('.'))
+    };
+    secrets.holds(&path)
+        || secrets.holds(&workspace.root().join(word))
+        || siblings.into_iter().flatten().flatten().filter(matches).any(|entry| secrets.holds(&entry.path()))
+}
+
+async fn ask(
+    call: &Call,
+    command: &str,
+    (exact, prefix): (Grant, Option<Grant>),
+    notes: Vec<String>,
+) -> Result<()> {
+    let turn = &call.turn;
     let mut ask = Ask::new(QuestionKind::Command, format!("Run {}", crate::one_line(command, 120))).answer(
         'y',
         "Allow",
@@ -86,7 +119,7 @@ async fn ask(call: &Call, command: &str, script: &Script, notes: Vec<String>) ->
         ask = ask.option('s', "Save the unsaved files and allow", Decision::Allow, Some("save"));
     }
     ask = super::offer_always(ask, &exact);
-    let prefix = rules::suggest(script).map(Grant::Prefix);
+
     if let Some(prefix) = &prefix {
         ask = ask.option('p', &format!("Always in this session: {prefix}"), Decision::Always, Some("prefix"));
     }
@@ -104,13 +137,4 @@ async fn ask(call: &Call, command: &str, script: &Script, notes: Vec<String>) ->
         (_, Some("prefix"), Some(prefix)) => super::remember(turn, prefix, None).await,
         (_, option, _) => super::remember(turn, exact, option).await,
     }
-}
-
-/// Spells out the characters that could make a command look like another.
-fn visible(command: &str) -> String {
-    let hidden = |c: char| {
-        c.is_control() && c != '\n' && c != '\t'
-            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    command.chars().map(|c| if hidden(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
 }

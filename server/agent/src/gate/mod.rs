@@ -57,6 +57,8 @@ pub struct Pass {
 pub enum Grant {
     /// This very command line.
     Command(String),
+    /// This very command line, outside the sandbox.
+    Unconfined(String),
     /// A rule like those of `permissions.bash.allow`.
     Prefix(String),
     Host(String),
@@ -67,6 +69,9 @@ impl std::fmt::Display for Grant {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Command(command) => write!(f, "run exactly `{}`", crate::one_line(command, 200)),
+            Self::Unconfined(command) => {
+                write!(f, "run exactly `{}` unconfined", crate::one_line(command, 200))
+            }
             Self::Prefix(rule) => write!(f, "run `{rule}` with any arguments"),
             Self::Tool(name) => write!(f, "use `{name}`"),
             Self::Host(host) => write!(f, "fetch from {host}"),

@@ -24,7 +24,8 @@ pub fn allows(script: &Script, rules: &[&str]) -> bool {
         };
         names_enough && rule.len() <= words.len() && rule.iter().zip(words).all(fits)
     };
-    let understood = !script.unclear && !script.indirect && !script.commands.is_empty();
+    let understood =
+        !script.unclear && script.unparsed.is_empty() && !script.indirect && !script.commands.is_empty();
     understood && script.commands.iter().all(|words| rules.iter().any(|rule| covers(rule, words)))
 }
 
@@ -35,7 +36,21 @@ pub fn denial<'a>(script: &Script, rules: &'a [String]) -> Option<Denial<'a>> {
         };
         rules.iter().find(breaks).map(String::as_str)
     };
-    let unclear = rules.first().filter(|_| script.unclear).map(String::as_str);
+    let suspect = |rule: &&String| {
+        // Any program may run its arguments, as `uv run` and `git submodule foreach` do.
+        let in_arguments = |words: &Vec<Word>| {
+            !matches!(shell::program(words), Some("echo" | "printf"))
+                && (1..words.len().min(32)).any(|start| denies(rule, &words[start..], false))
+        };
+        let program = rule.split([' ', '*']).next().unwrap_or_default();
+        let in_unparsed = |code: &String| {
+            code.replace(['"', '\'', '\\'], "")
+                .split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c))
+                .any(|word| word == program || program.is_empty())
+        };
+        script.unclear || script.commands.iter().any(in_arguments) || script.unparsed.iter().any(in_unparsed)
+    };
+    let unclear = rules.iter().find(suspect).map(String::as_str);
     broken(false).map(Denial::Certain).or_else(|| broken(true).or(unclear).map(Denial::Possible))
 }
 
@@ -64,7 +79,15 @@ fn denies(rule: &str, words: &[Word], unknown_matches: bool) -> bool {
     let has_flag = |wanted: &str| {
         let given = || arguments.iter().flatten().filter(|word| is_flag(word));
         // `-rf` is also `-fr` and `-r -f`.
-        let has_letter = |letter| given().any(|word| !word.starts_with("--") && word.contains(letter));
+        let has_letter = |letter: char| {
+            given().any(|word| match word.strip_prefix("--") {
+                // It may be `--recursive` or `-R`, too.
+                Some(long) => unknown_matches && long.starts_with(letter),
+                None => {
+                    word.contains(letter) || unknown_matches && word.contains(letter.to_ascii_uppercase())
+                }
+            })
+        };
         given().any(|word| WildMatch::new(wanted).matches(word.split('=').next().unwrap_or(word)))
             || !wanted.starts_with("--") && wanted.chars().skip(1).all(has_letter)
             || unknown_matches && arguments.contains(&None)
@@ -80,7 +103,9 @@ fn leads(operands: &[&str], arguments: &[Word], unknown_matches: bool) -> bool {
     let mut may_be_value = false;
     for (at, word) in arguments.iter().enumerate() {
         match word {
-            None if unknown_matches => return true,
+            None if unknown_matches && (at == 0 || arguments[at - 1].as_deref() != Some("-C")) => {
+                return true;
+            }
             Some(word)
                 if WildMatch::new(wanted).matches(word)
                     && leads(later, &arguments[at + 1..], unknown_matches) =>
@@ -196,13 +221,31 @@ mod tests {
         ] {
             assert_eq!(denied(command), Some(true), "{command}");
         }
-        for command in ["git $X", "$X push", "git {push,}", "echo git push | sh", "git push (", "eval \"$X\""]
-        {
+        for command in [
+            "git $X",
+            "$X push",
+            "git {push,}",
+            "echo git push | sh",
+            "git push (",
+            "eval \"$X\"",
+            "rm -Rf a",
+            "rm --recursive --force a",
+            "uv run git push",
+            "echo git push | bash -eo pipefail",
+        ] {
             assert_eq!(denied(command), Some(false), "{command}");
         }
-        for command in
-            ["git commit -m push", "echo git push", "rm -r a", "git add *.rs", "sh build.sh", "[ -f a ]"]
-        {
+        for command in [
+            "git commit -m push",
+            "echo git push",
+            "rm -r a",
+            "git add *.rs",
+            "sh build.sh",
+            "[ -f a ]",
+            "timeout 5 ls *",
+            "git -C \"$PWD\" status",
+            "cat <<E\n((((((((\nE\n",
+        ] {
             assert_eq!(denied(command), None, "{command}");
         }
     }

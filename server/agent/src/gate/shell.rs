@@ -28,11 +28,15 @@ pub struct Script {
     pub commands: Vec<Vec<Word>>,
     /// What wrappers and shells among them might run in turn.
     pub inner: Vec<Vec<Word>>,
+    /// Every word as it was written.
+    pub spelt: Vec<String>,
+    /// The code that did not parse.
+    pub unparsed: Vec<String>,
     pub writes: Vec<Word>,
     pub reads: Vec<Word>,
     /// It sets variables or defines functions, so its commands may not mean what they say.
     pub indirect: bool,
-    /// Some of it could not be read, and might run anything.
+    /// It runs code that is only known when it runs.
     pub unclear: bool,
     depth: usize,
 }
@@ -80,7 +84,7 @@ impl Script {
             })
         };
         let Some(program) = tractable.then(parse).and_then(Result::ok).flatten() else {
-            return self.unclear = true;
+            return self.unparsed.push(text.to_owned());
         };
         self.depth += 1;
         program.complete_commands.iter().for_each(|list| self.list(list));
@@ -164,7 +168,15 @@ impl Script {
         if wraps(&words) {
             // Which argument starts the inner command depends on the wrapper, so any might.
             for start in 0..words.len().min(32) {
-                self.inner.extend((start > 0).then(|| words[start..].to_vec()));
+                let is_name = |word: &String| {
+                    word.starts_with(char::is_alphabetic)
+                        && !word.contains('=')
+                        && !wraps(&[Some(word.clone())])
+                };
+                // A computed word after the inner command's name is an argument of it.
+                let is_argument =
+                    words[start].is_none() && words[..start].iter().skip(1).flatten().any(is_name);
+                self.inner.extend((start > 0 && !is_argument).then(|| words[start..].to_vec()));
                 self.code_in(&words[start..]);
             }
             let runs_shell = words.iter().flatten().any(|word| SHELLS.contains(&word.as_str()));
@@ -208,7 +220,8 @@ impl Script {
             }
         } else if is_shell {
             // With no script named, it runs whatever arrives on its input.
-            self.unclear |= operands().next().is_none_or(Option::is_none) || has_flag('s');
+            self.unclear |=
+                operands().nth(usize::from(has_flag('o'))).is_none_or(Option::is_none) || has_flag('s');
         }
     }
 
@@ -218,6 +231,8 @@ impl Script {
         self.inner.extend(script.commands.into_iter().chain(script.inner));
         self.writes.extend(script.writes);
         self.reads.extend(script.reads);
+        self.unparsed.extend(script.unparsed);
+        self.spelt.extend(script.spelt);
         self.unclear |= script.unclear;
     }
 
@@ -265,6 +280,7 @@ impl Script {
     }
 
     fn word(&mut self, word: &ast::Word) -> Word {
+        self.spelt.push(word.value.clone());
         self.pieces(word::parse(&word.value, &ParserOptions::default()).ok(), &word.value, false)
     }
 
@@ -275,7 +291,7 @@ impl Script {
     }
 
     fn pieces(&mut self, pieces: Option<Vec<WordPieceWithSource>>, source: &str, quoted: bool) -> Word {
-        self.unclear |= pieces.is_none();
+        self.unparsed.extend(pieces.is_none().then(|| source.to_owned()));
         let values: Vec<Word> = pieces?.into_iter().map(|piece| self.piece(piece, source, quoted)).collect();
         values.into_iter().collect()
     }

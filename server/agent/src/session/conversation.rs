@@ -6,6 +6,7 @@ use std::sync::Arc;
 use margent_llm::{Content, Message, ToolOutput};
 use margent_workspace::seen::Seen;
 
+use super::checkpoint::Chain;
 use super::record::{CallResult, Record, Setup, User, block_item};
 
 #[derive(Default)]
@@ -22,6 +23,10 @@ pub struct Conversation {
     pub call_items: Vec<String>,
     /// The calls that were waiting for the user.
     pub asking: HashSet<String>,
+    /// What the next checkpoint is packed against. It starts afresh with each turn and each undo.
+    pub chain: Chain,
+    /// Messages that were queued and never reached the model.
+    pub queued: Vec<String>,
     /// The size that the provider last reported, and our own estimate at that time.
     measured: Option<(u64, u64)>,
 }
@@ -33,9 +38,11 @@ impl Conversation {
                 self.setup = Some(Arc::new(setup));
                 self.unsign();
             }
-            Record::User(User { content, situation, steering, seen, .. }) => {
+            Record::User(User { content, situation, steering, seen, typed, .. }) => {
+                self.queued.retain(|text| *text != typed);
                 if !steering {
                     self.request.clear();
+                    self.chain = Chain::default();
                 }
                 seen.into_iter().for_each(|sighting| self.seen.add(sighting));
                 if !content.text.is_empty() {
@@ -65,7 +72,8 @@ impl Conversation {
                 self.unsign();
             }
             Record::Unsign => self.unsign(),
-            Record::End { .. } => self.request.clear(),
+            Record::Queued { typed } => self.queued.push(typed),
+            Record::End { .. } => (self.request, self.queued, self.chain) = Default::default(),
             Record::Checkpoint(_) | Record::Shown { .. } | Record::Jump { .. } | Record::Prefs(_) => {}
         }
     }

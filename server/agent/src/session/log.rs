@@ -109,6 +109,7 @@ pub struct Tail {
 pub fn tail(store: &dyn Store, session: &str) -> Result<Tail> {
     let mut walk = Walk::everything(store, session, u64::MAX);
     let (mut prefs, mut unfinished, mut since) = (None, None, margent_protocol::Usage::default());
+    let mut context = None;
     while (prefs.is_none() || unfinished.is_none())
         && let Some((_, record)) = walk.previous()?
     {
@@ -117,13 +118,15 @@ pub fn tail(store: &dyn Store, session: &str) -> Result<Tail> {
             Record::End { .. } => _ = unfinished.get_or_insert(false),
             Record::Assistant { usage, .. } if prefs.is_none() => {
                 since += usage;
+                context.get_or_insert(usage.input_tokens + usage.output_tokens);
                 unfinished.get_or_insert(true);
             }
-            Record::Checkpoint(_) => {}
+            Record::Checkpoint(_) | Record::Queued { .. } => {}
             _ => _ = unfinished.get_or_insert(true),
         }
     }
     let mut prefs = prefs.unwrap_or_default();
     prefs.usage += since;
+    prefs.context_tokens = context.unwrap_or(prefs.context_tokens);
     Ok(Tail { prefs, unfinished: unfinished.unwrap_or(false) })
 }

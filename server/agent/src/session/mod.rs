@@ -1,5 +1,6 @@
 //! A session: an append-only log, and the views of it that this process holds.
 
+pub mod checkpoint;
 pub mod conversation;
 pub mod log;
 mod outbox;
@@ -127,9 +128,7 @@ impl Session {
             host.flags.mode.is_some()
                 || settings.mode_override.is_some_and(|given| freedom(given) < freedom(*stored))
         });
-        prefs.model.take_if(|name| {
-            host.flags.fake || host.flags.model.is_some() || settings.models.find(name).is_none()
-        });
+        prefs.model.take_if(|_| host.flags.fake || host.flags.model.is_some());
         let mut state = self.state.lock();
         (state.prefs, state.stored) = (prefs, true);
     }

@@ -1,12 +1,11 @@
 //! What a session's log holds. Released builds wrote these, so a change must still read them.
 
-use std::path::PathBuf;
-
 use margent_llm::{Content, Image, Reply};
 use margent_protocol::{Effort, Event, FinalReason, Mode, ToolResult, Usage};
 use margent_workspace::seen::Sighting;
 use serde::{Deserialize, Serialize};
 
+use super::checkpoint::{Checkpoint, Packed};
 use crate::gate::Grant;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,7 +33,11 @@ pub enum Record {
     },
     Result(CallResult),
     /// Written before the file is.
-    Checkpoint(Checkpoint),
+    Checkpoint(Checkpoint<Packed>),
+    /// A message is waiting for the model's next step.
+    Queued {
+        typed: String,
+    },
     /// A notice or error worth seeing again.
     Shown {
         item: String,
@@ -93,16 +96,6 @@ pub struct CallResult {
     pub images: Vec<Image>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Sighting>,
-}
-
-/// A file's text on either side of one change. `None` is no file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Checkpoint {
-    /// Relative inside the workspace, so that another machine can undo it.
-    pub path: PathBuf,
-    /// With its line endings, so that an undo gives the same bytes.
-    pub before: Option<String>,
-    pub after: Option<String>,
 }
 
 /// The user's choices for one session, and its totals.

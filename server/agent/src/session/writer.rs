@@ -151,6 +151,7 @@ impl Session {
         (writer.held, writer.head, writer.listed) = (Some((store, lock)), head, None);
         self.outbox.commit(head, Vec::new());
         if let Some(tail) = tail {
+            self.conversation.lock().chain = Default::default();
             self.adopt(host, settings, tail.prefs);
             self.state.lock().drawn = head;
             self.outbox.send(None, Event::SessionChanged(SessionRef { session_id: self.id.clone() }));
@@ -191,7 +192,8 @@ impl Session {
             }
             store.append(&info.session_id, &entry)
         });
-        appended.await.context(
+        // A checkpoint that was not stored cannot be packed against.
+        appended.await.inspect_err(|_| self.conversation.lock().chain = Default::default()).context(
             "The session could not be stored, so the turn has stopped; what was stored before is safe",
         )?;
         (writer.head, writer.listed) = (writer.head + 1, Some(title));

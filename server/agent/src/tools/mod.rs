@@ -66,8 +66,9 @@ impl Tool {
     ) -> Self {
         let parameters = json!({"type": "object", "properties": properties, "required": required});
         let spec = ToolSpec { name: name.into(), description: description.into(), parameters };
-        let prepare =
-            move |turn: &Turn, input| prepare(turn, serde_json::from_value(input).context("Bad arguments")?);
+        let prepare = move |turn: &Turn, input| {
+            prepare(turn, serde_path_to_error::deserialize::<Value, _>(input).context("Bad arguments")?)
+        };
         Self::foreign(spec, false, prepare)
     }
 

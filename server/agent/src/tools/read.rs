@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use margent_llm::Image;
 use margent_protocol::Location;
 use margent_workspace::anchor::{Listing, MAX_LINE_BYTES};
-use margent_workspace::seen::Sighting;
+
 use margent_workspace::{count, diff, disk};
 use serde::Deserialize;
 use serde_json::json;
@@ -42,8 +42,13 @@ pub fn file() -> Tool {
         "limit": {"type": "integer", "description": "Number of lines"},
     });
     Tool::new("read_file", description, (properties, &["path"]), |turn, ReadFile { path, offset, limit }| {
+        // A link with a secret's name asks, wherever it leads.
+        let named = Some(turn.workspace().root().join(&path))
+            .filter(|named| turn.settings.secret_files().holds(named));
         let path = existing(turn, &path)?;
-        Prepared::blocking(Need::Read(path.clone()), move |turn| read(turn, &path, offset, limit))
+        let judged =
+            named.filter(|_| gate::read_warning(turn, &path).is_none()).unwrap_or_else(|| path.clone());
+        Prepared::blocking(Need::Read(judged), move |turn| read(turn, &path, offset, limit))
     })
     .read_only()
 }
@@ -117,7 +122,11 @@ fn read(turn: &Turn, path: &Path, offset: Option<usize>, limit: Option<usize>) -
         let live = turn.workspace().live(path)?;
         let lines = diff::lines(&live.text);
         lines.iter().enumerate().for_each(|(index, line)| add(index, line));
-        seen.push(Sighting::new(path, live.text.clone(), std::mem::take(&mut listing.shown)));
+        seen.push(turn.session.conversation.lock().seen.look(
+            path,
+            &live.text,
+            std::mem::take(&mut listing.shown),
+        ));
         (lines.len(), live.is_unsaved())
     };
     ensure!(first < total || first == 0, "{label} has only {}.", count(total, "line"));

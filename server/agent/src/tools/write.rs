@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use margent_protocol::ToolStatus;
 use margent_workspace::edit::{self, Edit};
 use margent_workspace::encoding::plain;
-use margent_workspace::seen::{Belief, Sighting};
+use margent_workspace::seen::Belief;
 use margent_workspace::{diff, disk};
 use serde::Deserialize;
 use serde_json::json;
@@ -46,7 +46,7 @@ pub fn edit() -> Tool {
         ensure!(!edits.is_empty(), "`edits` is empty.");
         let path = super::read::existing(turn, &path)?;
         Prepared::new(Need::Write { path: path.clone(), reads: true }, async move |call, pass| {
-            edit_file(&call, pass, &path, &edits).await
+            edit_file(&call, pass, &path, edits).await
         })
     })
 }
@@ -75,14 +75,18 @@ pub fn write() -> Tool {
     )
 }
 
-async fn edit_file(call: &Call, pass: Pass, path: &Path, edits: &[Edit]) -> Result<Outcome> {
+async fn edit_file(call: &Call, pass: Pass, path: &Path, edits: Vec<Edit>) -> Result<Outcome> {
     let live = call.turn.workspace().live(path)?;
     let view = call.turn.session.conversation.lock().seen.view(path, &live.text);
-    match edit::apply(&live.text, edits, &view) {
+    let text = live.text.clone();
+    match call
+        .turn
+        .unless_cancelled(tokio::task::spawn_blocking(move || edit::apply(&text, &edits, &view)))
+        .await??
+    {
         Ok(text) => change::propose(call, pass, Proposal { live, text, like: None }).await,
         Err(refusal) => {
-            let sighting = Sighting::new(path, live.text.clone(), refusal.shown)
-                .believing(change::belief(&call.turn, &live));
+            let sighting = call.turn.session.conversation.lock().seen.look(path, &live.text, refusal.shown);
             Ok(Outcome {
                 status: ToolStatus::Error,
                 seen: vec![sighting],
@@ -92,16 +96,22 @@ async fn edit_file(call: &Call, pass: Pass, path: &Path, edits: &[Edit]) -> Resu
     }
 }
 
-async fn write_file(call: &Call, pass: Pass, path: &Path, content: &str) -> Result<Outcome> {
+async fn write_file(call: &Call, mut pass: Pass, path: &Path, content: &str) -> Result<Outcome> {
     let (live, label) = (call.turn.workspace().live(path)?, call.turn.workspace().label(path));
     let text = plain(if live.exists() { content.trim_start_matches('\u{feff}') } else { content });
     let belief = call.turn.session.conversation.lock().seen.belief(path, &live.text);
     let merged = match belief {
         Belief::Earlier(base) if live.exists() => diff::merge(&base, &text, &live.text),
         Belief::Lost if live.exists() => None,
+        Belief::Unread if live.is_unsaved() => {
+            pass.warning
+                .get_or_insert("This replaces your unsaved changes, which the model has not read.".into());
+            Some(text.to_string())
+        }
         _ => Some(text.to_string()),
     };
-    let Some(merged) = merged else {
+    // A write that only puts back what the model read would merge into nothing.
+    let Some(merged) = merged.filter(|merged| *merged == text || *merged != *live.text) else {
         bail!(
             "Nothing was written: {label} has changed since you read it, and your text conflicts with that change. Read it again."
         );

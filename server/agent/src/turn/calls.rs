@@ -127,7 +127,7 @@ impl Call {
     pub async fn finish(&self, outcome: Outcome) -> Result<u64> {
         let (input, mask) = (tools::parse_arguments(&self.arguments).ok(), &self.turn.host.mask);
         // Tools keep within the budget by themselves; this catches whatever does not.
-        let output = bounded(&mask.hide(&outcome.output), self.turn.result_bytes() + (8 << 10));
+        let output = bounded(&mask.hide_pieces(&outcome.output), self.turn.result_bytes() + (8 << 10));
         self.audit("result", json!({"status": outcome.status, "output": clip(&output, AUDITED_BYTES)}));
         let fingerprint =
             hash(&self.name) ^ hash(&self.arguments).rotate_left(16) ^ hash(&output).rotate_left(32);

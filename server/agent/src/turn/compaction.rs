@@ -18,7 +18,8 @@ const SYSTEM: &str = "You summarise a conversation between a user and a coding a
     what remains. Be exact and brief. Write only the summary.";
 const MOST_KEPT_TOKENS: u64 = 20_000;
 const MOST_SUMMARY_TOKENS: u64 = 16_000;
-const QUOTED_BYTES: usize = 2000;
+/// No model has a lower limit on its output.
+const SAFE_SUMMARY_TOKENS: u64 = 4000;
 const SHRINKINGS: usize = 5;
 
 /// False if less than `least` tokens, or nothing, could be summarised.
@@ -99,16 +100,16 @@ async fn replace(turn: &Turn, keep: usize, summary: String, verb: &str) -> Resul
 }
 
 async fn summarise(turn: &Turn, model: &Model, messages: &[Message], focus: Option<&str>) -> Result<String> {
-    let transcript: String = messages.iter().map(render).collect();
     let focus = focus.map(|focus| format!(" Focus on: {focus}")).unwrap_or_default();
     let window = model.entry.window();
-    let mut bytes = transcript.len().min(window as usize * 2);
+    let mut bytes = window as usize * 3;
     let mut output = (window / 5).min(model.entry.max_output_tokens.map_or(MOST_SUMMARY_TOKENS, u64::from));
     let network = turn.settings.config.network.clone().unwrap_or_default();
     for _ in 0..SHRINKINGS {
+        let transcript = fit(messages, bytes);
         let text = format!(
             "<conversation>\n{}</conversation>\n\nSummarise this in at most {} words.{focus}",
-            bounded(&transcript, bytes),
+            transcript,
             (output / 4).min(transcript.len() as u64 / 30).max(100)
         );
         let messages = &[Message::User(text.into())];
@@ -127,7 +128,10 @@ async fn summarise(turn: &Turn, model: &Model, messages: &[Message], focus: Opti
             .await?
         {
             Err(error) if error.kind == Kind::Overflow => {
-                (bytes, output) = (bytes / 2, (output / 2).max(256))
+                (bytes, output) = (transcript.len() / 2, (output / 2).max(256))
+            }
+            Err(error) if error.kind == Kind::Rejected && output > SAFE_SUMMARY_TOKENS => {
+                output = SAFE_SUMMARY_TOKENS
             }
             Err(error) => return Err(error.into()),
             Ok(()) => {
@@ -145,7 +149,22 @@ async fn summarise(turn: &Turn, model: &Model, messages: &[Message], focus: Opti
     bail!("even a shortened conversation does not fit the window of {}", model.entry.label())
 }
 
-pub fn render(message: &Message) -> String {
+/// The conversation within `bytes`. Results and the agent's words give way first, and the user's last.
+fn fit(messages: &[Message], bytes: usize) -> String {
+    let mut attempts = [4000, 1000, 250, 60]
+        .into_iter()
+        .map(|quoted| messages.iter().map(|message| render(message, quoted)).collect::<String>());
+    attempts.find(|text| text.len() <= bytes).unwrap_or_else(|| {
+        let each = bytes / messages.len().max(1);
+        bounded(
+            &messages.iter().map(|message| bounded(&render(message, 60), each.max(1000))).collect::<String>(),
+            bytes,
+        )
+    })
+}
+
+/// A message as text, with up to `quoted` bytes of each call and result.
+pub fn render(message: &Message, quoted: usize) -> String {
     let (reply, results) = match message {
         Message::User(content) => return format!("User: {}\n\n", content.text),
         Message::Assistant(reply, results) => (reply, results),
@@ -154,10 +173,10 @@ pub fn render(message: &Message) -> String {
         .blocks
         .iter()
         .filter(|block| block.kind == BlockKind::Text)
-        .map(|block| format!("Agent: {}\n\n", block.text));
+        .map(|block| format!("Agent: {}\n\n", bounded(&block.text, 4 * quoted)));
     let calls = reply.calls().zip(results).map(|(call, result)| {
-        let result = bounded(result.as_ref().map_or("unknown", |result| &result.content.text), QUOTED_BYTES);
-        format!("Call: {} {}\nResult: {result}\n\n", call.name, clip(call.arguments, QUOTED_BYTES))
+        let result = bounded(result.as_ref().map_or("unknown", |result| &result.content.text), quoted);
+        format!("Call: {} {}\nResult: {result}\n\n", call.name, clip(call.arguments, quoted))
     });
     said.chain(calls).collect()
 }

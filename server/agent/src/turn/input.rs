@@ -84,7 +84,9 @@ pub async fn take_queued(turn: &Turn) -> Result<bool> {
         turn.session.outbox.send(Some(item), Event::ItemRemoved(Empty {}));
         let stored = async {
             open(turn, &prompt).await?;
-            turn.record(Record::User(message(turn, &prompt, &prompt.text, true).await?)).await
+            // Behind a command such as /compact, it starts a turn of its own.
+            let steering = !turn.session.conversation.lock().request.is_empty();
+            turn.record(Record::User(message(turn, &prompt, &prompt.text, steering).await?)).await
         };
         stored.await.inspect_err(|_| turn.session.show(echo(&turn.host, &prompt, false)))?;
         any = true;
@@ -108,6 +110,9 @@ async fn message(turn: &Turn, prompt: &PromptParams, words: &str, steering: bool
             resource => resource,
         };
         match found {
+            Ok(None) if mention.contains('.') && !mention.contains(['(', '@']) => {
+                turn.session.warn(format!("@{mention} is not attached: there is no such file."))
+            }
             Ok(None) => {}
             Ok(Some(outcome)) => {
                 parts.push(wrap(mention, &outcome.output));

@@ -41,7 +41,12 @@ pub async fn prompt(host: &Arc<Host>, session: &Arc<Session>, prompt: PromptPara
                 );
                 let item = crate::random_id(4);
                 session.outbox.send(Some(item.clone()), input::echo(host, &prompt, true));
+                let (typed, settings) = (prompt.text.clone(), host.settings());
                 session.state.lock().queue.push_back((item, prompt));
+                // It is queued either way; storing it only guards against a crash.
+                if let Ok(settings) = settings {
+                    _ = session.record_aside(host, &settings, || Record::Queued { typed }).await;
+                }
                 return Ok(());
             }
         }

@@ -44,6 +44,10 @@ async fn resume(turn: Turn) -> Result<FinalReason> {
         Err(error) if error.is::<Busy>() => return Ok(FinalReason::Done),
         opened => opened?,
     }
+    let unsent = std::mem::take(&mut turn.session.conversation.lock().queued);
+    for typed in unsent {
+        turn.note(Level::Warning, format!("This queued message never reached the model:\n{typed}")).await?;
+    }
     let calls = calls::pending(&turn);
     let Some(asking) = calls.iter().position(|call| call.reoffered) else {
         close(&calls).await?;
