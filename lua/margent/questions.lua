@@ -2,6 +2,7 @@
 local Review = require("margent.review")
 local items = require("margent.transcript.items")
 local keys = require("margent.keys")
+local ui = require("margent.ui")
 
 local api = vim.api
 
@@ -222,7 +223,7 @@ end
 function Questions:focus(entry, win)
   local from = api.nvim_get_current_win()
   local item = assert(self.transcript:get(item_id(entry.question.id)))
-  vim.cmd.stopinsert()
+  ui.stop_insert()
   api.nvim_set_current_win(win)
   self:set_focused(item)
   self.transcript.view:draw()

@@ -112,4 +112,13 @@ function M.set_bar(buf, segments)
   end
 end
 
+---Leaves Insert mode ahead of a move to another window.
+function M.stop_insert()
+  -- :stopinsert acts after the move, and would then strip a fresh line's indent from the other buffer.
+  if vim.fn.mode():find("^[iR]") and vim.bo.modifiable then
+    vim.cmd("noautocmd normal! i\27")
+  end
+  vim.cmd.stopinsert()
+end
+
 return M

@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from support import call
+from support import call, wait_for
 
 LINES = [f"line {number}" for number in range(1, 31)]
 
@@ -243,3 +243,16 @@ def test_several_reviews_are_open_at_once(start, project, model):
     nvim.shows("1 question")
     nvim.command("Margent review")
     assert nvim.eval("bufname()") == "margent://a.txt"
+
+
+def test_leaving_a_fresh_line_in_insert_mode_strips_no_indent_elsewhere(start, project, model):
+    project.write("a.lua", "  one\n  two\n  three\n")
+    model.script(call("edit_file", path="a.lua", edits=[{"old": "two", "text": "2"}]))
+    nvim = start("a.lua")
+    nvim.ask()
+    nvim.says("1 hunk left")
+    nvim.command("call win_gotoid(bufwinid(bufnr('margent-input')))")
+    nvim.keys("ihello<CR><C-g>")
+    nvim.shows("1 left")
+    nvim.keys("ga")
+    wait_for(lambda: project.read("a.lua") == "  one\n  2\n  three\n")

@@ -24,7 +24,7 @@ end
 function Tab.open(before, after)
   local self = setmetatable({}, Tab)
   self.origin, self.sizes, self.shape = api.nvim_get_current_win(), vim.fn.winrestcmd(), shape()
-  vim.cmd.stopinsert()
+  ui.stop_insert()
   vim.cmd.sbuffer({ after, mods = { tab = vim.fn.tabpagenr(), keepalt = true } })
   local right = api.nvim_get_current_win()
   local left = api.nvim_open_win(before, false, { split = "left", win = right })
@@ -52,6 +52,7 @@ end
 
 ---@param buf integer
 function Tab:focus(buf)
+  ui.stop_insert()
   for win, shown in pairs(self.windows) do
     if shown == buf then
       api.nvim_set_current_win(win)
@@ -78,7 +79,7 @@ function Tab:close(was_current)
     was_current = was_current or api.nvim_get_current_tabpage() == self.page
     if self:owns(api.nvim_get_current_win()) then
       -- Otherwise the next keys would be typed into the user's file.
-      vim.cmd.stopinsert()
+      ui.stop_insert()
     end
     for win in pairs(self.windows) do
       if self:owns(win) and not pcall(api.nvim_win_close, win, true) then
