@@ -116,7 +116,8 @@ def test_deny_with_feedback_then_always(window, model, project):
     window.page.keyboard.type("name it second\n")
     expect(window.cards).to_contain_text("touch second")
     assert "name it second" in model.last.result
-    window.cards.get_by_role("button").nth(1).click()
+    window.button("Always…").click()
+    window.cards.locator(".folded").get_by_role("button").first.click()
     window.finished()
     assert (project.exists("first"), project.exists("second"), len(model.last.results)) == (False, True, 3)
 
@@ -230,5 +231,5 @@ def test_the_view_follows_only_at_the_end(window, model):
 def test_exit_closes_the_chat(window):
     window.send("/exit")
     expect(window.input).to_be_hidden()
-    window.page.locator(".activitybar").get_by_role("tab", name="Margent").click()
-    expect(window.input).to_be_visible()
+    window.open_chat()
+    expect(window.input).to_be_focused()

@@ -1,10 +1,10 @@
 import { drawDiff, linesOfChange } from "./diff";
 import { button, h, icon, isComposing } from "./dom";
-import type { Change, ConfirmParams, Question, QuestionKind } from "./protocol";
+import type { Answer, Change, ConfirmParams, Question, QuestionKind } from "./protocol";
 import type { Host } from "./transport";
 
 const ICONS: Record<QuestionKind, string> = {
-  edit: "diff",
+  edit: "diff-single",
   command: "terminal",
   tool: "tools",
   trust: "workspace-trusted",
@@ -22,6 +22,8 @@ export class Questions {
   private readonly stack = h("div");
   readonly element = h("div", { class: "questions" }, this.stack);
   private readonly cards = new Map<string, Card>();
+  /** The host's word on each review, which can overtake the question itself. */
+  private readonly reviewed = new Map<string, Change>();
   private feedback: Record<string, string>;
 
   constructor(
@@ -47,10 +49,16 @@ export class Questions {
       // Above the others, so that no button moves from under the pointer.
       this.stack.prepend(card.element);
     }
-    if (question.change) this.showChange(question.id, question.change);
+    const change = this.reviewed.get(question.id) ?? question.change;
+    if (change) this.drawChange(question.id, change);
   }
 
   showChange(id: string, change: Change): void {
+    this.reviewed.set(id, change);
+    this.drawChange(id, change);
+  }
+
+  private drawChange(id: string, change: Change): void {
     const holder = this.cards.get(id)?.change;
     if (!holder) return;
     const summary = h("summary", {}, h("span", { class: "label" }, progress(change)), icon("chevron-right"));
@@ -62,6 +70,7 @@ export class Questions {
 
   resolve(id: string): void {
     this.hide(id);
+    this.reviewed.delete(id);
     if (id in this.feedback) this.keepFeedback(id, "");
   }
 
@@ -96,11 +105,15 @@ export class Questions {
 
     const { openReview } = this.host;
     const review = kind === "edit" && openReview && button("Review", "primary", () => openReview(id));
-    const answers = options.map(({ label, decision, option }, index) =>
-      button(label, index === 0 && !review && kind !== "choice" ? "primary" : "secondary", () =>
-        this.answer({ id, decision, option, feedback: decision === "deny" ? feedback() : undefined }),
-      ),
-    );
+    const first = review || kind === "choice" ? undefined : options[0];
+    const draw = (choice: Answer): HTMLElement =>
+      button(choice.label, choice === first ? "primary" : "secondary", () => {
+        const { decision, option } = choice;
+        this.answer({ id, decision, option, feedback: decision === "deny" ? feedback() : undefined });
+      });
+    const answers = options.filter(({ decision }) => decision !== "always").map(draw);
+    const lasting = options.filter(({ decision }) => decision === "always").map(draw);
+    const always = lasting.length > 0 ? fold("Always…", lasting) : undefined;
     const explain = button("Deny with feedback…", "link", () => {
       form.hidden = false;
       reason.focus();
@@ -111,14 +124,24 @@ export class Questions {
     const element = h(
       "section",
       { class: `question ${kind}`, role: "group", "aria-label": summary },
-      h("header", {}, icon(ICONS[kind]), h("span", {}, summary)),
+      h("div", { class: "heading" }, icon(ICONS[kind]), h("span", {}, summary)),
       detail !== undefined && h("pre", { class: "detail" }, detail),
       change,
-      h("div", { class: "answers" }, review, ...answers, explain),
+      h("div", { class: "answers" }, review, ...answers, always?.toggle, explain),
+      always?.list,
       form,
     );
     return { element, change };
   }
+}
+
+function fold(label: string, answers: HTMLElement[]): { toggle: HTMLElement; list: HTMLElement } {
+  const list = h("div", { class: "answers folded", hidden: "" }, ...answers);
+  const toggle = button(label, "secondary", () => {
+    toggle.ariaExpanded = String(!list.toggleAttribute("hidden"));
+  });
+  toggle.ariaExpanded = "false";
+  return { toggle, list };
 }
 
 function progress({ hunks, accepted, rejected }: Change): string {
