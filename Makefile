@@ -11,16 +11,16 @@ BENCH := $(TOOLS) MARGENT_BIN="$(RELEASE)" PYTHONPATH=tests
 NEED := @scripts/need.sh
 
 .PHONY: help run test lint format generate vsix bench debug release
-.PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-nvim test-vscode test-llama
+.PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-extensions test-nvim test-vscode test-llama
 .NOTPARALLEL:
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-12s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-16s %s\n", $$1, $$2 }'
 
 run: release ## Open Neovim with the plugin, in DIR with your model, or in a demo if you have none
 	@scripts/run.sh "$(RELEASE)" "$(DIR)"
 
-test: lint test-rust test-server test-nvim test-vscode ## Run every check and test
+test: lint test-rust test-server test-extensions test-nvim test-vscode ## Run every check and test
 
 lint: lint-rust lint-lua lint-ts lint-python ## Check formatting, lints and types
 
@@ -62,6 +62,11 @@ test-server: debug ## Test the binary against a scripted model; ARGS go to pytes
 	$(NEED) python services
 	$(PYTEST) tests/server --numprocesses 4 $(ARGS)
 
+test-extensions: ## Test MCP, hooks, plugins, skills and sub-agents, with real MCP servers
+	$(NEED) cargo python services mcp
+	cargo build --locked --bins --examples
+	export PATH="$(CACHE)/peers/bin:$$PATH"; $(PYTEST) tests/extensions --numprocesses 4 $(ARGS)
+
 test-nvim: debug ## Test the plugin in a real Neovim
 	$(NEED) python services nvim
 	$(PYTEST) tests/nvim $(ARGS)
@@ -91,9 +96,10 @@ vsix: release ## Package the VS Code extension with the server inside
 	$(NEED) node
 	MARGENT_BIN="$(RELEASE)" npm run package
 
-bench: vsix ## Measure Margent beside Codex and pi, then the stores and the editors (Linux)
+bench: vsix ## Measure Margent beside Codex and pi, then the stores, extensions and editors (Linux)
 	$(NEED) python services peers nvim vscode
 	export PATH="$(CACHE)/peers/bin:$$PATH"; $(BENCH) python bench/agent_bench.py --agents margent codex pi
 	$(BENCH) python bench/store_bench.py
+	$(BENCH) python bench/extension_bench.py
 	$(BENCH) python bench/nvim_bench.py
 	$(BENCH) python bench/chat_bench.py

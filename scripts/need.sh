@@ -108,6 +108,18 @@ for name in "$@"; do
             echo "$peers" >"$cache/peers/installed"
         fi
         ;;
+    mcp)
+        conda peers node nodejs=22 https://nodejs.org
+        if ! cmp -s tests/extensions/peers/package-lock.json "$cache/mcp/installed"; then
+            PATH=$cache/peers/bin:$PATH
+            node_at_least 22
+            echo "Installing MCP's servers and conformance suite into $cache/mcp" >&2
+            mkdir -p "$cache/mcp"
+            cp tests/extensions/peers/package*.json "$cache/mcp"
+            (cd "$cache/mcp" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
+            cp tests/extensions/peers/package-lock.json "$cache/mcp/installed"
+        fi
+        ;;
     llama)
         conda llama llama-server 'llama.cpp=9222=cpu*' https://github.com/ggml-org/llama.cpp
         if [ ! -f "$cache/smollm2.gguf" ]; then
