@@ -20,6 +20,8 @@ struct Answer {
     output: Option<String>,
     keep: Option<usize>,
     summary: Option<String>,
+    #[serde(flatten)]
+    unknown: serde_json::Map<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -72,6 +74,11 @@ pub async fn pre_tool(call: &Call, tool: &str, input: &Value) -> Result<Option<V
                 .await?;
         let answer = answer.map_err(|failure| Refused(format!("Denied. {failure}")))?;
         match (answer.action, answer.input) {
+            (None, input) if input.is_some() || answer.reason.is_some() || !answer.unknown.is_empty() => {
+                let failure = format!("The pre_tool hook {name} failed: its answer has no `action`.");
+                call.turn.owner().warn(&failure);
+                return Err(Refused(format!("Denied. {failure}")).into());
+            }
             (None | Some(Action::Allow), _) => {}
             (Some(Action::Modify), Some(input @ Value::Object(_))) => rewritten = Some(input),
             (Some(Action::Modify), _) => {

@@ -10,6 +10,10 @@ use serde_json::Value;
 use super::program::Program;
 use super::read_json;
 
+/// A manifest may have these for its readers.
+const DESCRIPTIVE_KEYS: [&str; 8] =
+    ["$schema", "name", "version", "author", "license", "homepage", "repository", "keywords"];
+
 #[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -38,6 +42,8 @@ pub struct Manifest {
     pub commands: Vec<PluginCommand>,
     pub hooks: Vec<Hook>,
     pub mcp_servers: BTreeMap<String, Value>,
+    #[serde(flatten)]
+    other: BTreeMap<String, Value>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -85,6 +91,11 @@ impl Hook {
 impl Manifest {
     pub fn read(folder: &Path) -> Result<Self> {
         let mut manifest: Self = read_json(&folder.join("plugin.json"))?;
+        if let Some(key) = manifest.other.keys().find(|key| !DESCRIPTIVE_KEYS.contains(&key.as_str())) {
+            let meant = crate::nearest(key, ["description", "tools", "commands", "hooks", "mcpServers"])
+                .unwrap_or_default();
+            anyhow::bail!("unknown key `{key}`. Did you mean `{meant}`?");
+        }
         for name in manifest
             .tools
             .iter()

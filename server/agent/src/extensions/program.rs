@@ -19,7 +19,7 @@ pub struct Program {
     run: String,
     timeout: Option<f64>,
     #[serde(skip)]
-    folder: PathBuf,
+    pub folder: PathBuf,
 }
 
 impl Program {

@@ -28,6 +28,8 @@ use tokio::io::AsyncReadExt;
 use super::ServerEntry;
 use super::oauth::Login;
 
+/// How long rmcp waits for an answer to the new era's probe.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_PAGES: usize = 100;
 const STDERR_BYTES: usize = 600;
 /// How long a server has to leave by itself once its input closes.
@@ -58,6 +60,7 @@ struct Handler {
 impl ClientHandler for Handler {
     fn get_info(&self) -> ClientConfig {
         let mut info = ClientConfig::default();
+        info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         info.client_info = Implementation::new("margent", env!("CARGO_PKG_VERSION"));
         info
     }
@@ -78,17 +81,33 @@ impl Client {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
         };
+        // An old server that ignores the probe would cost its whole timeout at every start.
+        let identity =
+            margent_workspace::anchor::hash(&json!([entry.command, entry.args, entry.url]).to_string());
+        let ignores_probe = around.data.join("mcp-eras").join(format!("{identity:016x}"));
+        let mut eras = [either_era, ClientLifecycleMode::Initialize];
+        if ignores_probe.exists() {
+            eras.reverse();
+        }
+        let ([first, second], started) = (eras, std::time::Instant::now());
         let attempts = async {
-            match Self::attempt(&entry, around, either_era, &stderr).await {
+            let client = match Self::attempt(&entry, around, first, &stderr).await {
                 // Some old servers exit at the new era's probe, or answer it with nonsense.
                 Err(error) if error.is::<ClientInitializeError>() => {
-                    Self::attempt(&entry, around, ClientLifecycleMode::Initialize, &stderr).await
+                    Self::attempt(&entry, around, second, &stderr).await?
                 }
-                connected => connected,
+                connected => connected?,
+            };
+            let is_old = client
+                .service
+                .peer_info()
+                .is_some_and(|info| info.protocol_version != ProtocolVersion::LATEST);
+            if is_old && started.elapsed() >= PROBE_TIMEOUT {
+                _ = margent_store::private::open(&ignores_probe);
             }
+            Ok(client)
         };
-        // The probe alone may take ten seconds to go unanswered.
-        let patience = entry.timeout() + Duration::from_secs(10);
+        let patience = entry.timeout() + PROBE_TIMEOUT;
         let connected = tokio::time::timeout(patience, attempts).await;
         connected
             .unwrap_or_else(|_| Err(anyhow!("it did not answer within {} s", patience.as_secs())))

@@ -90,13 +90,21 @@ pub async fn prompt(turn: &Turn, command: &str, typed: &str) -> Result<Option<St
 fn arguments(declared: &Value, typed: &str) -> Result<Map<String, Value>> {
     let names: Vec<_> = items(declared).filter_map(|argument| argument["name"].as_str()).collect();
     let (mut given, mut words) = (Map::new(), Vec::new());
-    for word in typed.split_whitespace() {
+    let split = shlex::split(typed)
+        .filter(|_| !typed.contains(['#', '\\']))
+        .unwrap_or_else(|| typed.split_whitespace().map(Into::into).collect());
+    for word in split.iter().map(String::as_str) {
         match word.split_once('=').filter(|(name, _)| names.contains(name)) {
             Some((name, value)) => _ = given.insert(name.into(), value.into()),
             None => words.push(word),
         }
     }
     let open: Vec<_> = names.iter().filter(|name| !given.contains_key(**name)).collect();
+    ensure!(
+        words.is_empty() || !open.is_empty(),
+        "This prompt has no argument left for {:?}.",
+        words.join(" ")
+    );
     for (at, name) in open.iter().enumerate().take(words.len()) {
         given.insert(
             name.to_string(),

@@ -40,8 +40,18 @@ pub struct OAuth {
 
 impl ServerEntry {
     pub fn parse(entry: Value, file: &Path) -> Result<Self> {
-        let entry =
-            Self { folder: file.parent().unwrap_or(file).to_owned(), ..serde_json::from_value(entry)? };
+        let mut entry = Self {
+            folder: file.parent().unwrap_or(file).to_owned(),
+            ..serde_path_to_error::deserialize(entry)?
+        };
+        // As in a plugin's `run`, a word that names one of its files stands for that file.
+        for word in entry.command.iter_mut().chain(&mut entry.args).filter(|_| file.ends_with("plugin.json"))
+        {
+            let own = entry.folder.join(&*word);
+            if own.is_file() {
+                *word = own.to_string_lossy().into_owned();
+            }
+        }
         ensure!(entry.command.is_some() != entry.url.is_some(), "it needs either `command` or `url`");
         ensure!(
             entry.kind.as_deref() != Some("sse"),

@@ -91,6 +91,10 @@ impl Server {
         self.connecting.clone().now_or_never()
     }
 
+    pub fn silence(&self) -> String {
+        format!("has not answered yet (its timeout is {} s)", self.entry.timeout().as_secs_f64())
+    }
+
     pub fn offer(&self) -> Arc<Offer> {
         self.state().and_then(Result::ok).map(|connected| connected.offer.lock().clone()).unwrap_or_default()
     }
@@ -173,7 +177,7 @@ pub async fn report(turn: &Turn) -> Result<String> {
     let line = |server: &Arc<Server>| {
         let (state, offer) = (server.state(), server.offer());
         let status = match state {
-            None => "has not answered yet".into(),
+            None => server.silence(),
             Some(Err(why)) => format!("failed: {why}"),
             Some(Ok(_)) => format!(
                 "connected, with {}, {} and {}",

@@ -24,8 +24,9 @@ pub async fn load(turn: &Turn) -> Result<Vec<Tool>> {
     for server in turn.host.mcp.gather(turn, false).await? {
         match server.state() {
             None => turn.warn_once(format!(
-                "The MCP server {} has not answered yet. Its tools join at a later turn.",
-                server.name
+                "The MCP server {} {}. This turn goes without its tools.",
+                server.name,
+                server.silence()
             )),
             Some(Err(why)) => {
                 turn.warn_once(format!("The MCP server {} failed: {why}. /mcp tries again.", server.name))

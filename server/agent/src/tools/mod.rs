@@ -45,6 +45,8 @@ pub struct Outcome {
     pub output: String,
     /// A few words for the call's line in the transcript.
     pub note: String,
+    /// The start of that line, if what ran is not what the model asked for.
+    pub title: Option<String>,
     pub diff: Option<String>,
     pub location: Option<Location>,
     pub images: Vec<Image>,
@@ -109,6 +111,7 @@ impl Outcome {
             status: ToolStatus::Ok,
             output,
             note,
+            title: None,
             diff: None,
             location: None,
             images: Vec::new(),
@@ -152,6 +155,7 @@ impl Toolbox {
         for plugin in extensions.tools.iter().cloned() {
             let (name, place) =
                 (plugin.name.clone(), tools.iter().position(|tool| tool.spec.name == plugin.name));
+            let manifest = plugin.program.folder.join("plugin.json");
             let made = match (plugin.wraps, place) {
                 (true, Some(place)) => Ok(extended::wrapping(plugin, tools.remove(place))),
                 (true, None) => Err(anyhow!("there is no such tool to wrap")),
@@ -161,7 +165,9 @@ impl Toolbox {
             };
             match made {
                 Ok(tool) => tools.insert(place.unwrap_or(tools.len()), tool),
-                Err(why) => turn.warn_once(format!("The plugin tool {name} is left out: {why}.")),
+                Err(why) => {
+                    turn.warn_once(format!("Not loaded: {}: the tool {name}: {why}", manifest.display()))
+                }
             }
         }
         let disabled = |tool: &Tool| {

@@ -101,12 +101,14 @@ impl Call {
         );
         let (name, mut input) = mcp::tools::unwrap(&self.name, input?);
         let mut prepared = tools.prepare(&self.turn, &name, input.clone())?;
+        let mut title = None;
         let admitted = async {
             if let Some(rewritten) = hooks::pre_tool(self, &name, &input).await? {
                 self.audit(
                     "rewrite",
                     json!({"input": clip(&self.turn.host.mask.hide(&rewritten.to_string()), AUDITED_BYTES)}),
                 );
+                title = Some(tools::title(&name, Some(&rewritten)));
                 (prepared, input) = (tools.prepare(&self.turn, &name, rewritten.clone())?, rewritten);
             }
             let need = std::mem::replace(&mut prepared.need, gate::Need::Nothing);
@@ -119,6 +121,14 @@ impl Call {
         };
         self.audit("decision", json!({"decision": decision, "why": why}));
         let mut outcome = (prepared.run)(self.clone(), pass?).await.unwrap_or_else(Outcome::from);
+        if let Some(title) = title {
+            outcome.output = format!(
+                "[A hook changed the arguments to {}]\n{}",
+                clip(&input.to_string(), 1000),
+                outcome.output
+            );
+            outcome.title = Some(title + " (changed by a hook)");
+        }
         hooks::post_tool(self, &name, &input, &mut outcome).await;
         Ok(outcome)
     }
@@ -131,7 +141,7 @@ impl Call {
         self.audit("result", json!({"status": outcome.status, "output": clip(&output, AUDITED_BYTES)}));
         let fingerprint =
             hash(&self.name) ^ hash(&self.arguments).rotate_left(16) ^ hash(&output).rotate_left(32);
-        let title = tools::title(&self.name, input.as_ref());
+        let title = outcome.title.unwrap_or_else(|| tools::title(&self.name, input.as_ref()));
         let result = ToolResult {
             id: self.id.clone(),
             name: self.name.clone(),

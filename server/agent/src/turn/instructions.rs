@@ -64,7 +64,7 @@ pub fn new_situation(turn: &Turn) -> Option<String> {
         Mode::Ask | Mode::Edits | Mode::Off => "You may edit and run commands.",
     };
     let (root, system, today) =
-        (turn.workspace().root().display(), std::env::consts::OS, jiff::Zoned::now().date());
+        (turn.workspace().root().display(), std::env::consts::OS, jiff::ZonedDateTime::now().date());
     let situation =
         format!("<situation>The workspace is {root} on {system}. Today is {today}. {mode}</situation>");
     Some(situation).filter(|now| turn.session.conversation.lock().situation.as_ref() != Some(now))
