@@ -47,6 +47,7 @@ pub async fn mcp(service: &Service, action: Option<McpAction>) -> Result<()> {
             done(&format!("Added {name} to"), file(project), project)
         }
         McpAction::Remove { name, project } => {
+            service.mcp_logout(&name)?;
             edit_mcp_file(&file(project), &name, None)?;
             done(&format!("Removed {name} from"), file(project), project)
         }

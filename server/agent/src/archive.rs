@@ -114,7 +114,7 @@ pub fn export(store: &dyn Store, name: &str, markdown: bool) -> Result<String> {
 
 fn as_markdown(event: Event) -> String {
     match event {
-        Event::UserMessage(message) => format!("\n## You\n\n{}\n\n## Margent\n", message.text),
+        Event::UserMessage(message) => format!("\n## Prompt\n\n{}\n\n## Reply\n", message.text),
         Event::TextDelta(delta) => format!("\n{}\n", delta.text.trim()),
         Event::ToolResult(result) => {
             let (language, body) = result.diff.map_or(("", result.output), |diff| ("diff", diff));

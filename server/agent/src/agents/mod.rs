@@ -185,7 +185,7 @@ impl Job {
             _ => return,
         };
         let mut progress = self.progress.lock();
-        progress.watcher.as_ref().inspect(|call| call.show(format!("{} {}: {step}\n", self.role, self.id)));
+        progress.watcher.as_ref().inspect(|call| call.show(format!("{}: {step}\n", self.id)));
         progress.steps.push(step);
     }
 

@@ -117,7 +117,10 @@ fn start(turn: &Turn, Task { prompt, role }: Task, wait: bool) -> Result<Prepare
 async fn wait_for(call: &Call, jobs: &[Arc<Job>], seconds: Option<f64>) -> Result<Outcome> {
     ensure!(!jobs.is_empty(), "There are no sub-agents.");
     call.turn.session.set_activity("delegating");
-    jobs.iter().for_each(|job| job.progress.lock().watcher = Some(call.clone()));
+    for job in jobs {
+        call.show(format!("{}\n", job.describe()));
+        job.progress.lock().watcher = Some(call.clone());
+    }
     let patience =
         seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(Duration::MAX);
     let waited = call

@@ -81,7 +81,7 @@ pub fn plugin_report(turn: &Turn) -> String {
     let mut text = if extensions.plugins.is_empty() {
         "No plugins. `margent plugin new NAME` makes one.\n".into()
     } else {
-        String::new()
+        "Plugins:\n\n".to_owned()
     };
     for (name, plugin) in &extensions.plugins {
         let about =

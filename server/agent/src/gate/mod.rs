@@ -107,7 +107,8 @@ pub async fn admit(call: &Call, need: &Need) -> Result<Pass> {
         }
         Need::Nothing | Need::Tool { read_only: true, .. } => Ok(Pass::because("read only")),
         Need::Tool { name, input, .. } => {
-            let ask = Ask::new(QuestionKind::Tool, format!("Use {name}?")).detail(format!("{input:#}"));
+            let ask = Ask::new(QuestionKind::Tool, format!("Use {}?", crate::tools::short_name(name)))
+                .detail(format!("{input:#}"));
             granted(call, Grant::Tool(name.clone()), "tool", ask).await
         }
         Need::Read(path) => read(call, path).await,

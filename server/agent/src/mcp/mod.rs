@@ -179,12 +179,15 @@ pub async fn report(turn: &Turn) -> Result<String> {
         let status = match state {
             None => server.silence(),
             Some(Err(why)) => format!("failed: {why}"),
-            Some(Ok(_)) => format!(
-                "connected, with {}, {} and {}",
-                count(offer.tools.len(), "tool"),
-                count(offer.prompts.len(), "prompt"),
-                count(offer.resources.len(), "resource")
-            ),
+            Some(Ok(_)) => {
+                let others = [(&offer.prompts, "prompt"), (&offer.resources, "resource")]
+                    .into_iter()
+                    .filter(|(items, _)| !items.is_empty());
+                others.fold(
+                    format!("connected, with {}", count(offer.tools.len(), "tool")),
+                    |text, (items, noun)| format!("{text}, {}", count(items.len(), noun)),
+                )
+            }
         };
         format!("- `{}`: {status}\n", server.name)
     };
@@ -196,6 +199,14 @@ pub async fn report(turn: &Turn) -> Result<String> {
         };
     }
     Ok(text + &crate::commands::extended::problems(turn))
+}
+
+/// Forgets a server's tokens, if it has any.
+pub fn logout(turn: &Turn, name: &str) -> Result<()> {
+    let entry =
+        turn.extensions().servers.get(name).and_then(|entry| entry.expanded(turn.workspace().root()).ok());
+    let url = entry.and_then(|entry| entry.url?.parse().ok());
+    url.map_or(Ok(()), |url| oauth::Login::new(&surroundings(turn, name), url).forget())
 }
 
 pub async fn login(turn: &Turn, name: &str, visit: impl FnOnce(&str)) -> Result<()> {

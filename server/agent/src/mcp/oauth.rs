@@ -62,6 +62,10 @@ impl Login {
         Ok(restored.then_some(manager))
     }
 
+    pub fn forget(&self) -> Result<()> {
+        if self.file.exists() { Ok(std::fs::remove_file(&self.file)?) } else { Ok(()) }
+    }
+
     pub fn needed(&self, challenge: Option<&str>) -> anyhow::Error {
         match challenge.map(|challenge| self.update(|stored| stored.challenge = Some(challenge.to_owned()))) {
             Some(Err(error)) => error,
@@ -112,14 +116,23 @@ impl Login {
             else {
                 continue;
             };
-            let finished = session.handle_callback_url(&format!("{origin}{target}")).await;
+            let callback = Url::parse(&format!("{origin}{target}"))?;
+            let refusal: Vec<_> = callback
+                .query_pairs()
+                .filter(|(name, _)| name == "error" || name == "error_description")
+                .map(|(_, value)| value)
+                .collect();
+            let finished = match refusal.is_empty() {
+                true => session.handle_callback_url(callback.as_str()).await.map_err(Into::into),
+                false => Err(anyhow!("the server said {}", refusal.join(": "))),
+            };
             let page = if finished.is_ok() {
                 "Margent is logged in. You can close this page."
             } else {
                 "The login failed. The terminal says why."
             };
             _ = stream.write_all(format!("HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{page}", page.len()).as_bytes()).await;
-            return Ok(finished.map(drop)?);
+            return finished.map(drop);
         }
     }
 

@@ -29,7 +29,7 @@ pub async fn load(turn: &Turn) -> Result<Vec<Tool>> {
                 server.silence()
             )),
             Some(Err(why)) => {
-                turn.warn_once(format!("The MCP server {} failed: {why}. /mcp tries again.", server.name))
+                turn.warn_once(format!("The MCP server {} failed (/mcp tries again): {why}", server.name))
             }
             Some(Ok(_)) => {}
         }

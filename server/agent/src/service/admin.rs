@@ -50,6 +50,10 @@ impl Service {
         crate::mcp::login(&self.apart()?, name, visit).await
     }
 
+    pub fn mcp_logout(&self, name: &str) -> Result<()> {
+        crate::mcp::logout(&self.apart()?, name)
+    }
+
     pub fn plugin_report(&self) -> Result<String> {
         Ok(crate::commands::extended::plugin_report(&self.apart()?))
     }

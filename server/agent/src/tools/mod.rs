@@ -217,6 +217,11 @@ pub fn parse_arguments(text: &str) -> Result<Value> {
     }
 }
 
+/// `server: tool` for an MCP tool.
+pub fn short_name(name: &str) -> String {
+    name.strip_prefix("mcp__").map_or(name.to_owned(), |rest| rest.replacen("__", ": ", 1))
+}
+
 /// A call in a few words.
 pub fn title(name: &str, input: Option<&Value>) -> String {
     let (verb, field) = match name {
@@ -232,7 +237,15 @@ pub fn title(name: &str, input: Option<&Value>) -> String {
         "agent_task" | "agent_spawn" => ("Sub-agent:", "prompt"),
         "mcp_tools" => ("Find tools", "query"),
         mcp::tools::CALL => ("", "name"),
-        other => (other, "id"),
+        other => {
+            // Someone else's tool: its server and name, then its first text argument.
+            let first =
+                input.and_then(Value::as_object).and_then(|input| input.values().find_map(Value::as_str));
+            return crate::one_line(
+                &format!("{} {}", short_name(other), margent_workspace::clip(first.unwrap_or_default(), 400)),
+                100,
+            );
+        }
     };
     let subject = input.and_then(|input| input[field].as_str()).unwrap_or_default();
     crate::one_line(&format!("{verb} {}", margent_workspace::clip(subject, 400)), 100)
