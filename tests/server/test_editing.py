@@ -100,7 +100,6 @@ def test_a_new_modification_time_alone_is_no_change(project, use):
         ([{"old": "one"}], "text"),
         ([{"text": "x"}], "from|old"),
         ([{"old": "twin", "text": "x"}], r"\b2\b"),
-        ([{"old": "one\nguess\ntwin", "text": "x"}], r"#\w\w\|one"),
         ([{"old": "one", "text": "x"}, {"old": "absent", "text": "y"}], "not|no "),
         ([{"old": "one\ntwo", "text": "x"}, {"old": "two", "text": "y"}], "overlap"),
         ([{"from": "banana", "text": "x"}], "anchor"),
@@ -113,6 +112,13 @@ def test_a_bad_edit_changes_nothing_and_says_why(project, use, edits, cause):
     result = use(read("a.txt"), call("edit_file", path="a.txt", edits=edits))
     assert result["isError"] and says(result["output"], cause)
     assert project.read("a.txt") == "one\ntwo\ntwin\ntwin\n"
+
+
+def test_a_near_miss_is_refused_and_shows_the_nearest_lines(project, use):
+    project.write("a.rs", text := lines() + "fn total() {\n    let sum = 1;\n}\n")
+    result = use(edit("a.rs", "fn total() {\n    guess();\n}", "x"))
+    assert result["isError"] and says(result["output"], r"32#\w\w\|    let sum = 1;")
+    assert project.read("a.rs") == text
 
 
 def test_a_backwards_range_is_refused(project, use):
