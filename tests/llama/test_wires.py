@@ -27,7 +27,8 @@ def llama(tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     home, origin = tmp_path_factory.mktemp("llama"), f"http://127.0.0.1:{port}"
-    options = f"--host 127.0.0.1 --port {port} --ctx-size {WINDOW} --parallel 1 --threads 1 --offline --jinja".split()
+    options = f"--host 127.0.0.1 --port {port} --offline --jinja".split()
+    options += f"--ctx-size {WINDOW} --parallel 1 --threads 1".split()
     files = [
         "--model",
         os.environ["MARGENT_GGUF"],
