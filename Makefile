@@ -24,9 +24,10 @@ test: lint test-rust test-server test-extensions test-nvim test-vscode ## Run ev
 
 lint: lint-rust lint-lua lint-ts lint-python ## Check formatting, lints and types
 
+# With the same targets as `cargo test`, so that dependencies are compiled once.
 debug:
 	$(NEED) cargo
-	cargo build --locked
+	cargo build --locked --workspace --all-targets
 
 release:
 	$(NEED) cargo
@@ -62,9 +63,8 @@ test-server: debug ## Test the binary against a scripted model; ARGS go to pytes
 	$(NEED) python services
 	$(PYTEST) tests/server --numprocesses 4 $(ARGS)
 
-test-extensions: ## Test MCP, hooks, plugins, skills and sub-agents, with real MCP servers
+test-extensions: debug ## Test MCP, hooks, plugins, skills and sub-agents, with real MCP servers
 	$(NEED) cargo python services mcp
-	cargo build --locked --bins --examples
 	export PATH="$(CACHE)/peers/bin:$$PATH"; $(PYTEST) tests/extensions --numprocesses 4 $(ARGS)
 
 test-nvim: debug ## Test the plugin in a real Neovim
@@ -89,8 +89,7 @@ format: ## Format all code
 
 generate: ## Rewrite the files that are generated from the Rust types
 	$(NEED) cargo
-	UPDATE_EXPECT=1 cargo test --locked -p margent-protocol
-	UPDATE_EXPECT=1 cargo test --locked -p margent-agent --test generated
+	UPDATE_EXPECT=1 cargo test --locked --workspace --test generated
 
 vsix: release ## Package the VS Code extension with the server inside
 	$(NEED) node

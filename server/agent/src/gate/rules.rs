@@ -25,7 +25,7 @@ pub fn allows(script: &Script, rules: &[&str]) -> bool {
         names_enough && rule.len() <= words.len() && rule.iter().zip(words).all(fits)
     };
     let understood =
-        !script.unclear && script.unparsed.is_empty() && !script.indirect && !script.commands.is_empty();
+        !script.unclear && script.unparsed.is_none() && !script.indirect && !script.commands.is_empty();
     understood && script.commands.iter().all(|words| rules.iter().any(|rule| covers(rule, words)))
 }
 
@@ -193,6 +193,7 @@ mod tests {
         }
         for command in [
             "echo `touch x`",
+            "echo \"$(ls # )\ntouch x\n)\"",
             "cat <<E\n`touch x`\nE\n",
             "cat <<E\n$(touch x)\nE\n",
             "echo @($(touch x))",

@@ -30,8 +30,9 @@ pub struct Script {
     pub inner: Vec<Vec<Word>>,
     /// Every word as it was written.
     pub spelt: Vec<String>,
-    /// The code that did not parse.
-    pub unparsed: Vec<String>,
+    /// The whole line, if any of it did not parse: the parser may have misplaced where that part ends.
+    pub unparsed: Option<String>,
+    failed: bool,
     pub writes: Vec<Word>,
     pub reads: Vec<Word>,
     /// It sets variables or defines functions, so its commands may not mean what they say.
@@ -60,6 +61,7 @@ impl Script {
     pub fn parse(text: &str) -> Self {
         let mut script = Self::default();
         script.source(text);
+        script.unparsed = script.failed.then(|| text.to_owned());
         script
     }
 
@@ -84,7 +86,7 @@ impl Script {
             })
         };
         let Some(program) = tractable.then(parse).and_then(Result::ok).flatten() else {
-            return self.unparsed.push(text.to_owned());
+            return self.failed = true;
         };
         self.depth += 1;
         program.complete_commands.iter().for_each(|list| self.list(list));
@@ -231,7 +233,7 @@ impl Script {
         self.inner.extend(script.commands.into_iter().chain(script.inner));
         self.writes.extend(script.writes);
         self.reads.extend(script.reads);
-        self.unparsed.extend(script.unparsed);
+        self.failed |= script.failed;
         self.spelt.extend(script.spelt);
         self.unclear |= script.unclear;
     }
@@ -291,7 +293,7 @@ impl Script {
     }
 
     fn pieces(&mut self, pieces: Option<Vec<WordPieceWithSource>>, source: &str, quoted: bool) -> Word {
-        self.unparsed.extend(pieces.is_none().then(|| source.to_owned()));
+        self.failed |= pieces.is_none();
         let values: Vec<Word> = pieces?.into_iter().map(|piece| self.piece(piece, source, quoted)).collect();
         values.into_iter().collect()
     }
@@ -320,7 +322,11 @@ impl Script {
             WordPiece::TildeExpansion(word::TildeExpr::Home) => {
                 return std::env::home_dir().map(|home| home.to_string_lossy().into_owned());
             }
-            WordPiece::CommandSubstitution(code) => self.source(&code),
+            WordPiece::CommandSubstitution(code) => {
+                // The parser takes a `)` in a comment for the end, which bash does not.
+                self.failed |= code.rsplit('\n').next().is_some_and(|last| last.contains('#'));
+                self.source(&code);
+            }
             WordPiece::BackquotedCommandSubstitution(code) => {
                 // Backslashes in backticks are undone once before the code is read.
                 self.unclear |= source.contains('\\');
