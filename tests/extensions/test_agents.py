@@ -6,7 +6,7 @@ from collections import deque
 import pytest
 
 from server.helpers import LINGER, assert_ends, child_of, edit, entry, linux_only, read, says, shell, write
-from support import Hold, call, http_error, usage
+from support import Hold, call, http_error, usage, wait_for
 
 from .helpers import answer, echo, tool
 
@@ -130,6 +130,20 @@ def test_a_workers_edit_is_reviewed_in_the_parent_and_undone_there(cast, project
     session.answer("allow", question, content="newer\n")
     session.finish()
     assert project.read("a") == "newer\n" and "newer" in cast.requests["Job A"].result
+    session.ask("/undo")
+    assert project.read("a") == "old\n"
+
+
+def test_a_worker_that_outlives_the_turn_still_asks_and_can_be_undone(cast, project, chat):
+    hold = Hold()
+    project.write("a", "old\n")
+    cast.parent(cast.task("Job A", [hold, edit("a", "old", "new")], tool="agent_spawn", role="worker"))
+    session = chat()
+    session.ask()
+    hold.release()
+    session.answer("allow", session.wait("confirm_request"))
+    wait_for(lambda: "done" in session.ask("/agents").text)
+    assert project.read("a") == "new\n"
     session.ask("/undo")
     assert project.read("a") == "old\n"
 

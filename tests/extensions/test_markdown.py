@@ -30,6 +30,12 @@ def test_a_skill_is_a_slash_command(user, chat, model):
     assert "First tag it." in model.last.user and "to staging" in model.last.user
 
 
+def test_a_skill_named_with_spaces_is_called_by_its_folder(user, project, model):
+    user.write("skills/pdf/SKILL.md", "---\nname: PDF Tools\ndescription: Reads PDFs\n---\nThe body.")
+    project.run("/pdf")
+    assert "The body." in model.last.user
+
+
 def test_an_unknown_skill_lists_the_known(user, use):
     user.skill("deploy")
     result = use(call("skill", name="deplyo"))
@@ -87,6 +93,14 @@ def test_a_markdown_file_is_a_command(user, chat, model, text, sent):
     assert "/check" in session.ask("/help").text
     session.ask("/check the parser")
     assert says(model.last.user, sent) and "description:" not in model.last.user
+
+
+def test_a_command_that_replaces_a_built_in_one_is_offered_once(user, chat, model):
+    user.write("commands/diff.md", "Describe the changes.")
+    session = chat()
+    session.ask("/diff")
+    assert "Describe the changes." in model.last.user
+    assert completions(session.editor, "/diff").count("/diff") == 1
 
 
 def test_a_mention_in_a_commands_arguments_is_attached(user, project, model):

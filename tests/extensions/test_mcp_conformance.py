@@ -29,13 +29,13 @@ OFFERED = [
     "auth/token-endpoint-auth-post",
     "auth/token-endpoint-auth-none",
     "auth/pre-registration",
-    "auth/2025-03-26-oauth-metadata-backcompat",
     "auth/2025-03-26-oauth-endpoint-fallback",
     "auth/resource-mismatch",
     "auth/offline-access-scope",
     "auth/offline-access-not-supported",
 ]
 NOT_OFFERED = {
+    "auth/2025-03-26-oauth-metadata-backcompat": "its metadata names another issuer, which RFC 8414 forbids",
     "elicitation-sep1034-client-defaults": "a server cannot put a form to the user",
     "auth/client-credentials-jwt": "an extension for machines that log in without a user",
     "auth/client-credentials-basic": "an extension for machines that log in without a user",

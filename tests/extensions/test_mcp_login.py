@@ -58,3 +58,12 @@ def test_a_refused_or_mismatched_login_fails_and_says_why(server, project, verdi
     server.verdict = verdict
     run = log_in(project, "s")
     assert run.code != 0 and cause in run.stderr and not server.grants
+
+
+def test_a_token_that_is_refused_in_mid_session_is_refreshed(server, project, chat, model):
+    log_in(project, "s")
+    session = chat()
+    session.ask()
+    server.token = "revoked"
+    model.script(echo())
+    assert "echo got" in session.ask().result["output"]
