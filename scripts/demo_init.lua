@@ -13,5 +13,6 @@ vim.api.nvim_create_autocmd("VimEnter", {
       require("margent").setup({ cmd = { vim.env.MARGENT_BIN, "lsp" } })
     end
     vim.cmd.Margent()
+    vim.cmd.startinsert()
   end),
 })

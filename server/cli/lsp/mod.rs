@@ -40,14 +40,14 @@ pub async fn serve(flags: Flags) -> Result<ExitCode> {
             () = &mut stop => None,
         };
         let Some(message) = message else { break };
-        match message
-            .map_err(|error| failure(Id::Null, ErrorCode::ParseError, format!("{error:#}.")))
-            .and_then(classify)
-        {
-            Err(refusal) => outgoing.send(&refusal),
-            Ok(Message::Reply(reply)) => _ = AssertUnwindSafe(replies.send(reply)).catch_unwind().await,
-            Ok(Message::Request(request)) if request.method() == "exit" => break,
-            Ok(Message::Request(request)) => match service.get() {
+        match message.map_or_else(
+            |error| Message::Bad(failure(Id::Null, ErrorCode::ParseError, format!("{error:#}."))),
+            classify,
+        ) {
+            Message::Bad(refusal) => outgoing.send(&refusal),
+            Message::Reply(reply) => _ = AssertUnwindSafe(replies.send(reply)).catch_unwind().await,
+            Message::Request(request) if request.method() == "exit" => break,
+            Message::Request(request) => match service.get() {
                 Some(service)
                     if request.method().starts_with("agent/") && request.method() != DidChangeDirty::NAME =>
                 {
@@ -76,9 +76,11 @@ pub async fn serve(flags: Flags) -> Result<ExitCode> {
 enum Message {
     Request(Request),
     Reply(Response),
+    /// With the error to send back.
+    Bad(Response),
 }
 
-fn classify(mut message: Value) -> Result<Message, Response> {
+fn classify(mut message: Value) -> Message {
     let id = serde_json::from_value(message["id"].clone()).unwrap_or(Id::Null);
     // tower-lsp refuses parameters for a method that takes none, even empty ones.
     if let Some(fields) = message
@@ -91,8 +93,12 @@ fn classify(mut message: Value) -> Result<Message, Response> {
         true => serde_json::from_value(message).map(Message::Request),
         false => serde_json::from_value(message).map(Message::Reply),
     }
-    .map_err(|error| {
-        failure(id, ErrorCode::InvalidRequest, format!("This is not a JSON-RPC 2.0 message: {error}."))
+    .unwrap_or_else(|error| {
+        Message::Bad(failure(
+            id,
+            ErrorCode::InvalidRequest,
+            format!("This is not a JSON-RPC 2.0 message: {error}."),
+        ))
     })
 }
 

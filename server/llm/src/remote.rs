@@ -9,6 +9,7 @@ use reqwest::{Client, Method, RequestBuilder, Response, Url};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use tokio::time::timeout;
 
 use crate::preset::{Quirks, Wire};
 use crate::wire::{self, Context};
@@ -50,6 +51,16 @@ impl Default for Network {
     }
 }
 
+impl Network {
+    pub(crate) fn silence(&self) -> Duration {
+        seconds(self.silence_seconds)
+    }
+
+    pub(crate) fn stall(&self) -> Duration {
+        seconds(self.stall_seconds)
+    }
+}
+
 pub struct Remote {
     endpoint: Endpoint,
     client: Client,
@@ -60,9 +71,7 @@ pub struct Remote {
 
 impl Remote {
     pub fn new(endpoint: Endpoint) -> Result<Self, Error> {
-        let client = http::client_for(&endpoint.base_url)
-            .read_timeout(seconds(endpoint.network.silence_seconds))
-            .build();
+        let client = http::client_for(&endpoint.base_url).build();
         let client = client.map_err(|error| {
             let cause = http::cause(&error);
             Error::new(
@@ -98,7 +107,10 @@ impl Remote {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
-        let response = request.send().await.map_err(|error| {
+        let patience = self.endpoint.network.silence();
+        let stalled =
+            |_| Error::transient(format!("The request stalled: no answer in {} s.", patience.as_secs()));
+        let response = timeout(patience, request.send()).await.map_err(stalled)?.map_err(|error| {
             let (origin, cause) =
                 (self.endpoint.base_url.origin().ascii_serialization(), http::cause(&error));
             match error.is_builder() || cause.contains("certificate") {
@@ -113,7 +125,10 @@ impl Remote {
             return Ok(response);
         }
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        let (body, _) = http::read_up_to(response, 64 << 10).await.unwrap_or_default();
+        let (body, _) = timeout(patience, http::read_up_to(response, 64 << 10))
+            .await
+            .map_err(stalled)?
+            .unwrap_or_default();
         let mut error = Error::from_body(Some(status), &String::from_utf8_lossy(&body));
         error.kind = match (error.kind, header(&headers, "x-should-retry")) {
             (Kind::Transient(_), Some("false")) => Kind::Fatal,
@@ -173,8 +188,7 @@ impl Provider for Remote {
             (draft.watcher)(crate::Delta::Warning("The provider refused an image, so the model gets none."));
         }
         *self.quirks.lock().expect("no holder panics") = quirks;
-        wire::read(response.bytes_stream(), format.decoder(), seconds(endpoint.network.stall_seconds), draft)
-            .await
+        wire::read(response.bytes_stream(), format.decoder(), &endpoint.network, draft).await
     }
 
     async fn models(&self) -> Result<Vec<String>, Error> {

@@ -56,7 +56,13 @@ pub fn listed(host: &Host, settings: &Settings) -> Vec<Completion> {
     };
     let mut all: Vec<_> =
         extensions.commands.iter().map(|(name, command)| entry(name, command.description())).collect();
-    all.extend(extensions.skills.iter().map(|(name, skill)| entry(name, &skill.description)));
+    all.extend(
+        extensions
+            .skills
+            .iter()
+            .filter(|(name, _)| super::built_in(name).is_none() && !extensions.commands.contains_key(*name))
+            .map(|(name, skill)| entry(name, &skill.description)),
+    );
     for server in host.mcp.running() {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         all.extend(server.offer().prompts.iter().map(|prompt| {

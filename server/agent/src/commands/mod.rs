@@ -111,7 +111,9 @@ pub fn listed(host: &Host, settings: &Settings) -> Vec<Completion> {
         text: format!("/{}", command.name),
         detail: Some(command.summary.into()),
     });
-    own.chain(extended::listed(host, settings)).collect()
+    let added = extended::listed(host, settings);
+    let own: Vec<_> = own.filter(|command| added.iter().all(|other| other.text != command.text)).collect();
+    [own, added].concat()
 }
 
 /// Replies in Markdown, which is not stored.

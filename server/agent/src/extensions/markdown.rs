@@ -25,7 +25,10 @@ impl Document {
         let text = disk::read_plain(path)?.context("it is missing")?;
         let (front, body) = split(&text)?;
         Ok(Self {
-            name: front.name.unwrap_or_else(|| name.to_owned()),
+            name: front
+                .name
+                .filter(|name| super::manifest::check_name(name).is_ok())
+                .unwrap_or_else(|| name.to_owned()),
             description: crate::one_line(&front.description.unwrap_or_default(), 1024),
             body: body.trim().to_owned(),
             folder: margent_workspace::real_path(path.parent().unwrap_or(path))?,

@@ -96,7 +96,13 @@ impl Extensions {
             let path = folder.join("plugin.json");
             let Some(manifest) = self.checked(&path, Manifest::read(folder)) else { return };
             plugin.description = manifest.description;
-            self.tools.extend(manifest.tools);
+            for tool in manifest.tools {
+                let checked = crate::tools::check_plugin_tool(&tool, &self.tools)
+                    .with_context(|| format!("the tool {}", tool.name));
+                if self.checked(&path, checked).is_some() {
+                    self.tools.push(tool);
+                }
+            }
             for command in manifest.commands {
                 self.commands.insert(
                     command.name,

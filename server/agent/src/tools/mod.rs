@@ -17,6 +17,7 @@ use margent_workspace::seen::Sighting;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::extensions::manifest::PluginTool;
 use crate::gate::{Need, Pass};
 use crate::turn::calls::{Call, Refused};
 use crate::turn::{Cancelled, Turn};
@@ -132,21 +133,39 @@ impl From<anyhow::Error> for Outcome {
     }
 }
 
+fn built_in() -> Vec<Tool> {
+    vec![
+        read::file(),
+        write::edit(),
+        write::write(),
+        read::folder(),
+        search::find(),
+        search::grep(),
+        command::tool(),
+        fetch::tool(),
+    ]
+}
+
+/// What can be told of a plugin's tool before any MCP server has started.
+pub fn check_plugin_tool(tool: &PluginTool, earlier: &[PluginTool]) -> Result<()> {
+    let is_built_in =
+        || built_in().iter().chain(&agents::tools::all()).any(|other| other.spec.name == tool.name);
+    let may_exist = || {
+        tool.name == "skill"
+            || tool.name.starts_with("mcp_")
+            || earlier.iter().any(|other| other.name == tool.name)
+            || is_built_in()
+    };
+    ensure!(!tool.wraps || may_exist(), "there is no such tool to wrap");
+    schema::normalise(&tool.parameters).map(drop)
+}
+
 impl Toolbox {
     /// Built-in tools, then MCP servers', then plugins', which may replace or wrap earlier ones.
     pub async fn load(turn: &Turn) -> Result<Self> {
         let (extensions, config, role) = (turn.extensions(), &turn.settings.config, turn.session.role());
         extensions.problems.iter().for_each(|problem| turn.warn_once(format!("Not loaded: {problem}")));
-        let mut tools = vec![
-            read::file(),
-            write::edit(),
-            write::write(),
-            read::folder(),
-            search::find(),
-            search::grep(),
-            command::tool(),
-            fetch::tool(),
-        ];
+        let mut tools = built_in();
         tools.extend(extended::skill(extensions));
         if role.is_none() && config.agents != Some(false) {
             tools.extend(agents::tools::all());

@@ -7,39 +7,58 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use sse_stream::SseByteStream;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{Decoder, Flow};
 use crate::draft::MAX_REPLY_BYTES;
-use crate::{Draft, Error, Kind, http};
+use crate::{Draft, Error, Kind, Network, http};
 
 const TAIL_BYTES: usize = 4 << 10;
+
+/// The end of what has arrived, and when.
+struct Arrived {
+    tail: VecDeque<u8>,
+    at: Instant,
+}
 
 pub async fn read<E: std::error::Error + Send + Sync + 'static>(
     body: impl Stream<Item = Result<Bytes, E>> + Send + 'static,
     mut decoder: Box<dyn Decoder>,
-    stall: Duration,
+    network: &Network,
     draft: &mut Draft<'_>,
 ) -> Result<(), Error> {
     // Some servers end a stream with a bare error, which an SSE parser passes over.
-    let tail = Arc::new(Mutex::new(VecDeque::new()));
-    let recorder = tail.clone();
+    let shared = Arc::new(Mutex::new(Arrived { tail: VecDeque::new(), at: Instant::now() }));
+    let (recorder, arrived) = (shared.clone(), || shared.lock().expect("no holder panics"));
     let body = body.inspect_ok(move |chunk| {
-        let mut tail = recorder.lock().expect("no holder panics");
+        let Arrived { tail, at } = &mut *recorder.lock().expect("no holder panics");
         tail.extend(&chunk[chunk.len().saturating_sub(TAIL_BYTES)..]);
-        let excess = tail.len().saturating_sub(TAIL_BYTES);
-        tail.drain(..excess);
+        tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+        *at = Instant::now();
     });
     // Others leave out the blank line after their last event.
     let mut events =
         Box::pin(SseByteStream::new(body.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]))));
-    let mut deadline = Instant::now() + stall;
+    let (silence, stall, mut progressed) = (network.silence(), network.stall(), Instant::now());
+    // One timer serves the whole stream: setting one for each event costs as much as parsing it.
+    let mut alarm = std::pin::pin!(sleep(silence.min(stall)));
     let failure = loop {
-        let data = match timeout_at(deadline, events.next()).await {
-            Ok(Some(Ok(event))) => event.data.unwrap_or_default(),
-            Ok(Some(Err(error))) => break Some(format!("The stream broke: {}.", http::cause(&error))),
-            Ok(None) => break None,
-            Err(_) => break Some(format!("The stream stalled for {} s.", stall.as_secs())),
+        let event = tokio::select! {
+            biased;
+            event = events.next() => event,
+            () = &mut alarm => {
+                let deadline = (arrived().at + silence).min(progressed + stall);
+                if deadline <= Instant::now() {
+                    break Some(format!("The stream stalled for {} s.", progressed.elapsed().as_secs()));
+                }
+                alarm.as_mut().reset(deadline);
+                continue;
+            }
+        };
+        let data = match event {
+            Some(Ok(event)) => event.data.unwrap_or_default(),
+            Some(Err(error)) => break Some(format!("The stream broke: {}.", http::cause(&error))),
+            None => break None,
         };
         match if data.trim().is_empty() { Flow::KeepAlive } else { decoder.event(&data, draft)? } {
             _ if draft.bytes > MAX_REPLY_BYTES => {
@@ -48,7 +67,7 @@ pub async fn read<E: std::error::Error + Send + Sync + 'static>(
                     format!("The reply passed the limit of {} MiB.", MAX_REPLY_BYTES >> 20),
                 ));
             }
-            Flow::More => deadline = Instant::now() + stall,
+            Flow::More => progressed = arrived().at,
             Flow::KeepAlive => {}
             Flow::End => {
                 // Only a body read to its end frees the connection for the next request.
@@ -60,7 +79,7 @@ pub async fn read<E: std::error::Error + Send + Sync + 'static>(
     if draft.stop.is_some() {
         return Ok(());
     }
-    let tail = Vec::from(std::mem::take(&mut *tail.lock().expect("no holder panics")));
+    let tail = Vec::from(std::mem::take(&mut arrived().tail));
     Err(match (leftovers(&tail), failure) {
         (Some(body), _) => Error::from_body(None, &body),
         (None, failure) => Error::transient(failure.unwrap_or_else(|| "The stream was cut short.".into())),
@@ -95,7 +114,7 @@ mod tests {
         runtime.block_on(read(
             stream::iter(chunks),
             crate::wire::format(wire).decoder(),
-            Duration::from_secs(9),
+            &Network::default(),
             &mut draft,
         ))?;
         Ok(draft.reply.blocks)
