@@ -35,7 +35,7 @@ def test_the_token_is_kept_in_one_private_file_until_the_server_is_removed(serve
 
 
 def test_an_expired_token_is_refreshed_and_the_new_one_kept(server, project, use):
-    server.lifetime = 1
+    server.lifetime = 0
     log_in(project, "s")
     server.lifetime = 3600
     assert "echo got" in use(echo())["output"]
