@@ -49,7 +49,7 @@ def test_the_mirror_equals_the_buffer_after_random_edits(start, project, model, 
             nvim.keys(done[-1] + "<Esc>")
             nvim.lua(REQUEST if rng.random() < 0.5 else "")
         nvim.command("set modified")
-        model.script([call("read_file", path="a.txt"), call("write_file", path="a.txt", content="other\n")])
+        model.script(call("read_file", path="a.txt"), call("write_file", path="a.txt", content="other\n"))
         nvim.ask()
         nvim.says("[f] Deny")
         stored = nvim.lua(TEXT).replace("\n", "\r\n" if nvim.eval("&fileformat") == "dos" else "\n")

@@ -169,6 +169,8 @@ def code_server(project: Project) -> Iterator[tuple[str, int]]:
     command = [program("code-server"), "--user-data-dir", str(project.home / "data")]
     command += ["--extensions-dir", str(project.home / "extensions")]
     env = project.env | {"EXTENSIONS_GALLERY": "{}", "TMPDIR": str(project.outside)}
+    # It runs the first `node` on PATH, and needs the recent one that is installed beside it.
+    env["PATH"] = os.pathsep.join([str(Path(command[0]).parent), env["PATH"]])
     write_settings(project, {})
     project.write(project.home / "data/User/settings.json", json.dumps(SETTINGS))
     subprocess.run([*command, "--install-extension", str(vsix())], env=env, check=True, capture_output=True)
