@@ -1,8 +1,10 @@
+import contextlib
 import json
 import re
 import sys
 
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from support import Model, wait_for
@@ -85,6 +87,7 @@ def test_a_missing_slow_or_mismatched_server(window, project):
         (binary,) = project.home.glob("extensions/*/server/margent")
         project.write(other, OTHER_VERSION.format(python=sys.executable, binary=str(binary))).chmod(0o755)
         window.button("Try Again").click()
+        expect(banner).not_to_contain_text("no such file")
         window.input.press("Enter")
         window.input.fill("Typed while it starts")
         window.finished()
@@ -124,8 +127,17 @@ def test_each_folder_is_a_workspace_and_none_chooses_the_binary(window, model, p
         project.write(project.outside / name / ".vscode/settings.json", json.dumps(settings))
     folders = {"folders": [{"path": "north"}, {"path": "south"}], "settings": settings}
     before = set(window.servers())
-    window.load(f"workspace={project.write(project.outside / 'two.code-workspace', json.dumps(folders))}")
+    file = project.write(project.outside / "two.code-workspace", json.dumps(folders))
+
+    def loaded():
+        """In a browser, VS Code now and then opens a workspace file without its folders."""
+        window.load(f"workspace={file}")
+        with contextlib.suppress(PlaywrightTimeout):
+            window.page.get_by_role("treeitem", name="south").wait_for(timeout=10_000)
+            return True
+
     try:
+        wait_for(loaded, 120, "the workspace's folders")
         window.command("Margent: Show Log")
         expect(window.status_bar).to_be_visible(timeout=120_000)
         assert set(window.servers()) <= before, "activation alone starts no server"
