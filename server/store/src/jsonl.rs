@@ -1,4 +1,4 @@
-//! One JSON Lines file a session, beside an append-only index that lists them.
+//! One JSON Lines file a session, beside an index that lists them.
 
 use std::collections::HashSet;
 use std::io::ErrorKind;
@@ -71,7 +71,17 @@ impl Store for Jsonl {
 
     fn put(&self, info: &SessionInfo) -> Result<()> {
         crate::private::open(&self.path(&info.session_id))?;
-        lines::append(&self.folder.join("index"), &serde_json::to_string(info)?)
+        let (index, line) = (self.folder.join("index"), serde_json::to_string(info)?);
+        // A long session would otherwise bury the others under its own entries.
+        let is_ours = |last: &[u8]| {
+            serde_json::from_slice::<SessionInfo>(last).is_ok_and(|last| last.session_id == info.session_id)
+        };
+        match Backwards::new(&index, None)?.previous()? {
+            Some((offset, last)) if last.len() == line.len() && is_ours(&last) => {
+                lines::overwrite(&index, offset, &line)
+            }
+            _ => lines::append(&index, &line),
+        }
     }
 
     fn append(&self, session: &str, Entry { number, json }: &Entry) -> Result<()> {

@@ -18,6 +18,13 @@ pub fn append(path: &Path, line: &str) -> Result<()> {
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Replaces a line with one of the same length.
+pub fn overwrite(path: &Path, offset: u64, line: &str) -> Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    file.seek(SeekFrom::Start(offset))?;
+    file.write_all(line.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// A file's lines that are not blank, last first, each with its offset.
 pub struct Backwards {
     file: Option<File>,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::history::{self, Part, Turn};
@@ -126,8 +127,8 @@ fn assistant(context: &Context, parts: &[Part]) -> Value {
 #[derive(Deserialize)]
 struct Chunk {
     choices: Option<Vec<Choice>>,
-    usage: Option<Value>,
-    error: Option<Value>,
+    usage: Option<Box<Value>>,
+    error: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -176,9 +177,10 @@ impl Decoder for Assembler {
             draft.usage.cache_write_tokens = number(&details["cache_write_tokens"]).unwrap_or(0);
             draft.usage.cost = usage["cost"].as_f64();
         }
-        let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(Flow::More) };
-        let piece = choice.delta.unwrap_or_default();
-        think(&piece, draft);
+        let Some(choice) = chunk.choices.iter().flatten().next() else { return Ok(Flow::More) };
+        let nothing = Piece::default();
+        let piece = choice.delta.as_ref().unwrap_or(&nothing);
+        think(piece, draft);
         match &piece.content {
             Some(Value::Array(parts)) => parts.iter().for_each(|part| draft.say(text(&part["text"]))),
             content => draft.say(content.as_ref().map_or("", text)),
