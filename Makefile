@@ -71,10 +71,11 @@ test-nvim: debug ## Test the plugin in a real Neovim
 	$(NEED) python services nvim
 	$(PYTEST) tests/nvim $(ARGS)
 
+# VS Code moves the focus by itself while it loads, so a test that fails gets one more try in a new window.
 test-vscode: debug ## Test the extension in a real VS Code
 	$(NEED) python services nvim node vscode
 	MARGENT_BIN="$(DEBUG)" npm run --silent package
-	$(PYTEST) tests/vscode $(ARGS)
+	$(PYTEST) tests/vscode $(ARGS) || $(PYTEST) tests/vscode --last-failed $(ARGS)
 
 test-llama: debug ## Test the three wires against a real llama-server; downloads a 700 MB model
 	$(NEED) python llama

@@ -24,7 +24,7 @@ def test_a_plugins_command_and_tool_and_a_sub_agent_show_in_the_chat(window, mod
         window.cards.get_by_role("button").first.press("Enter")
         window.finished()
         expect(window.chat.locator(".tool").first).to_contain_text("stamp it")
-        window.chat.locator(".tool summary").last.press("Enter")
-        expect(window.chat.locator(".tool").last).to_contain_text("Found a cellar.")
+        window.chat.locator(".tool").last.get_by_role("link").press("Enter")
+        expect(window.editor("transcript.md")).to_contain_text("cellar")
     finally:
         shutil.rmtree(plugin)

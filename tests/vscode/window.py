@@ -72,18 +72,17 @@ class Window:
         self.go_to(f">{title}", title)
 
     def go_to(self, query: str, label: str) -> None:
-        def listed() -> bool:
+        def chosen() -> bool:
             """A window that is still loading lacks some commands, and closes the box by moving the focus."""
             with contextlib.suppress(PlaywrightTimeout):
                 self.page.locator(".command-center-center").click(timeout=3000)
                 self.quick_input.fill(query, timeout=3000)
-                self.row(label).wait_for(timeout=5000)
+                self.row(label).click(timeout=5000)
                 return True
             self.page.keyboard.press("Escape")
             return False
 
-        wait_for(listed, 60, label)
-        self.choose(label)
+        wait_for(chosen, 60, label)
 
     def row(self, label: str) -> Locator:
         name = self.page.locator(".label-name", has_text=re.compile(rf"^\s*{re.escape(label)}$"))
