@@ -56,7 +56,7 @@ lint-python:
 	$(TOOLS) mypy
 
 test-rust: ## Run the unit tests, and check that generated files are current
-	$(NEED) cargo
+	$(NEED) cargo services
 	cargo test --locked --workspace
 
 test-server: debug ## Test the binary against a scripted model; ARGS go to pytest
