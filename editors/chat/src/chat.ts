@@ -5,6 +5,7 @@ import { matching, Picker, type PickerOptions } from "./picker";
 import type { Attachment, Change, ConfigureParams, Opened, SessionEvent, Status } from "./protocol";
 import { Questions } from "./questions";
 import { Session } from "./session";
+import { Tasks } from "./tasks";
 import { Toolbar } from "./toolbar";
 import { Transcript } from "./transcript";
 import { messageOf, type Banner, type Host, type Transport } from "./transport";
@@ -15,6 +16,7 @@ export class Chat {
   private readonly session: Session;
   private readonly transcript: Transcript;
   private readonly questions: Questions;
+  private readonly tasks = new Tasks();
   private readonly toolbar: Toolbar;
   private readonly composer: Composer;
   private readonly banner = h("div", { class: "banner", role: "status" });
@@ -41,11 +43,10 @@ export class Chat {
       history: (before) =>
         this.attempt((sessionId) => transport.request("agent/history", { sessionId, before })),
     });
-    this.questions = new Questions(
-      host,
-      (answer) => void this.attempt(() => transport.request("agent/confirm", answer)),
-      () => this.focus(),
-    );
+    this.questions = new Questions(transport, host, {
+      failed: (error) => this.failed(error),
+      returnFocus: () => this.focus(),
+    });
     this.toolbar = new Toolbar({
       pickMode: () => this.pickMode(),
       pickModel: () => this.pickModel(),
@@ -58,12 +59,13 @@ export class Chat {
     });
     this.composer = new Composer(transport, host, this.toolbar.element, {
       send: (text, attachments) => this.send(text, attachments),
+      focusQuestion: () => this.questions.focus(),
       failed: (error) => this.failed(error),
     });
     root.classList.add("chat");
     this.transcript.element.append(this.welcome);
-    root.append(this.banner, this.transcript.element, this.questions.element, this.composer.element);
-    root.append(this.toolbar.statusLine, this.announcer);
+    root.append(this.banner, this.transcript.element, this.tasks.element, this.questions.element);
+    root.append(this.composer.element, this.toolbar.statusLine, this.announcer);
     this.session.restore();
   }
 
@@ -91,6 +93,11 @@ export class Chat {
   /** Shows how far a review in the host's diff editor has come. */
   showChange(questionId: string, change: Change): void {
     this.questions.showChange(questionId, change);
+  }
+
+  /** Follows the host's diff editor to another change of a batch. */
+  selectChange(questionId: string): void {
+    this.questions.select(questionId);
   }
 
   showBanner(banner?: Banner): void {
@@ -165,8 +172,8 @@ export class Chat {
   }
 
   private async takeBack(sessionId: string): Promise<void> {
-    const { text } = await this.transport.request("agent/unqueue", { sessionId });
-    if (text !== undefined) this.composer.giveBack(text);
+    const { text, attachments } = await this.transport.request("agent/unqueue", { sessionId });
+    if (text !== undefined) this.composer.giveBack(text, attachments ?? []);
     this.focus();
   }
 
@@ -229,6 +236,7 @@ export class Chat {
     this.status = status;
     this.welcome.hidden = !this.transcript.isEmpty;
     this.toolbar.show(status);
+    this.tasks.show(status.tasks);
     this.composer.setBusy(status.activity !== undefined);
   }
 

@@ -1,7 +1,7 @@
 import { Listbox } from "./listbox";
 import type { Transport } from "./transport";
 
-/** Offers the server's completions of `/command` and `@path` at the cursor. */
+/** Offers the server's completions of `/command` and `@mention` at the cursor. */
 export class CompletionMenu {
   private readonly list: Listbox<string>;
   /** The text that the list answers, and the end of it that an item replaces. */
@@ -62,6 +62,7 @@ export class CompletionMenu {
 
   private accept(value: string): void {
     const end = this.shown.text.length;
+    // A folder goes on to list what it holds.
     const text = /[\s/]$/.test(value) ? value : `${value} `;
     this.field.setRangeText(text, end - this.shown.prefix.length, end, "end");
     this.field.dispatchEvent(new Event("input"));

@@ -7,6 +7,8 @@ import type { Host, Transport } from "./transport";
 export interface ComposerActions {
   send(text: string, attachments: Attachment[]): Promise<void>;
   failed(error: unknown): void;
+  /** Moves the focus to an open question, and says whether there is one. */
+  focusQuestion(): boolean;
 }
 
 /** The input box: the draft, its attachments, completion and earlier inputs. */
@@ -51,8 +53,9 @@ export class Composer {
     this.attachments.set([...this.attachments.all, attachment]);
   }
 
-  /** Returns text to the input, before anything typed since. */
-  giveBack(text: string): void {
+  /** Returns a message to the input, before anything added since. */
+  giveBack(text: string, attachments: Attachment[]): void {
+    this.attachments.set([...attachments, ...this.attachments.all]);
     this.field.value = [text, this.field.value].filter((part) => part !== "").join("\n");
     this.edited();
   }
@@ -67,8 +70,7 @@ export class Composer {
     try {
       await this.actions.send(text.trimEnd(), attachments);
     } catch (error) {
-      this.giveBack(text);
-      this.attachments.set([...attachments, ...this.attachments.all]);
+      this.giveBack(text, attachments);
       this.actions.failed(error);
     }
   }
@@ -83,6 +85,8 @@ export class Composer {
     const plain = !event.shiftKey && !event.altKey;
     if (this.completion.keydown(event)) {
       event.preventDefault();
+    } else if (event.key === "Tab" && event.shiftKey) {
+      if (this.actions.focusQuestion()) event.preventDefault();
     } else if (event.key === "Enter" && plain) {
       event.preventDefault();
       void this.submit();

@@ -1,35 +1,39 @@
-import { drawDiff, linesOfChange } from "./diff";
-import { button, h, icon, isComposing } from "./dom";
-import type { Answer, Change, ConfirmParams, Question, QuestionKind } from "./protocol";
-import type { Host } from "./transport";
+import { Card } from "./card";
+import { ChangeList, type ListedChange } from "./change-list";
+import { h } from "./dom";
+import type { Change, Question } from "./protocol";
+import type { Host, Transport } from "./transport";
 
-const ICONS: Record<QuestionKind, string> = {
-  edit: "diff-single",
-  command: "terminal",
-  tool: "tools",
-  trust: "workspace-trusted",
-  choice: "question",
-  continue: "debug-continue",
-};
-
-interface Card {
-  element: HTMLElement;
-  change: HTMLElement;
+export interface QuestionActions {
+  failed(error: unknown): void;
+  returnFocus(): void;
 }
 
-/** The open questions. A card takes no focus and has no default answer. */
+/** The open questions. Those about changes share a list, and only the current one's card is on show. */
 export class Questions {
   private readonly stack = h("div");
-  readonly element = h("div", { class: "questions" }, this.stack);
+  private readonly list = new ChangeList({
+    open: (id) => this.open(id),
+    move: (step) => this.move(step),
+    decideAll: (ids, accept) => void this.decideAll(ids, accept),
+  });
+  private readonly changeCard = h("div");
+  readonly element = h(
+    "div",
+    { class: "questions" },
+    h("div", {}, this.stack, this.list.element, this.changeCard),
+  );
   private readonly cards = new Map<string, Card>();
-  /** The host's word on each review, which can overtake the question itself. */
-  private readonly reviewed = new Map<string, Change>();
+  /** The latest word on each review. The host's can overtake the question itself. */
+  private readonly changes = new Map<string, Change>();
+  private current?: string;
   private feedback: Record<string, string>;
+  private drawQueued = false;
 
   constructor(
+    private readonly transport: Transport,
     private readonly host: Host,
-    private readonly answer: (params: ConfirmParams) => void,
-    private readonly returnFocus: () => void,
+    private readonly actions: QuestionActions,
   ) {
     this.feedback = host.state.feedback ?? {};
   }
@@ -43,42 +47,113 @@ export class Questions {
   }
 
   show(question: Question): void {
-    if (!this.cards.has(question.id)) {
-      const card = this.card(question);
-      this.cards.set(question.id, card);
+    const { id, change } = question;
+    if (!this.cards.has(id)) {
+      const card = new Card(question, this.feedback[id] ?? "", this.transport, this.host, {
+        answer: (answer) =>
+          void this.transport
+            .request("agent/confirm", answer)
+            .catch((error: unknown) => this.actions.failed(error)),
+        typed: (text) => this.keepFeedback(id, text),
+        reviewed: (next) => this.showChange(id, next),
+      });
+      this.cards.set(id, card);
       // Above the others, so that no button moves from under the pointer.
-      this.stack.prepend(card.element);
+      if (!change) this.stack.prepend(card.element);
     }
-    const change = this.reviewed.get(question.id) ?? question.change;
-    if (change) this.drawChange(question.id, change);
+    if (change && !(this.host.openReview && this.changes.has(id))) this.changes.set(id, change);
+    this.drawSoon();
   }
 
   showChange(id: string, change: Change): void {
-    this.reviewed.set(id, change);
-    this.drawChange(id, change);
+    this.changes.set(id, change);
+    this.drawSoon();
   }
 
-  private drawChange(id: string, change: Change): void {
-    const holder = this.cards.get(id)?.change;
-    if (!holder) return;
-    const summary = h("summary", {}, h("span", { class: "label" }, progress(change)), icon("chevron-right"));
-    const details = h("details", { class: "step" }, summary);
-    details.addEventListener("toggle", () => details.append(drawDiff(linesOfChange(change))), { once: true });
-    details.open = holder.querySelector("details")?.open ?? !this.host.openReview;
-    holder.replaceChildren(details);
+  /** Brings a change's card on show. */
+  select(id: string): void {
+    if (!this.cards.has(id)) return;
+    this.current = id;
+    this.drawSoon();
+  }
+
+  /** Gives the focus to the current change, or else the oldest question, and says whether there is one. */
+  focus(): boolean {
+    this.draw();
+    const card = this.cards.get(this.current ?? "") ?? this.cards.values().next().value;
+    card?.focus();
+    return card !== undefined;
   }
 
   resolve(id: string): void {
     this.hide(id);
-    this.reviewed.delete(id);
+    this.changes.delete(id);
     if (id in this.feedback) this.keepFeedback(id, "");
   }
 
+  private get listed(): ListedChange[] {
+    return [...this.cards].flatMap(([id, { question }]) => {
+      const change = this.changes.get(id);
+      return change ? [{ id, change, warning: question.detail }] : [];
+    });
+  }
+
+  private neighbour(step: number): string | undefined {
+    const { listed } = this;
+    return listed.at((listed.findIndex(({ id }) => id === this.current) + step) % listed.length)?.id;
+  }
+
+  private move(step: number): void {
+    const id = this.neighbour(step);
+    if (id !== undefined) this.open(id, true);
+  }
+
+  private open(id: string, keepFocus = false): void {
+    this.select(id);
+    if (this.host.openReview) this.host.openReview(id, keepFocus);
+    else if (!keepFocus) this.focus();
+  }
+
+  private async decideAll(ids: string[], accept: boolean): Promise<void> {
+    try {
+      await Promise.all([...this.cards.values()].map((card) => card.flush()));
+      const [left] = (await this.transport.request("agent/reviewAll", { ids, accept })).left;
+      if (left !== undefined) this.open(left, true);
+    } catch (error) {
+      this.actions.failed(error);
+    }
+  }
+
   private hide(id: string): void {
+    const holds = (element?: HTMLElement): boolean =>
+      document.hasFocus() && !!element?.contains(document.activeElement);
     const element = this.cards.get(id)?.element;
-    if (document.hasFocus() && element?.contains(document.activeElement)) this.returnFocus();
+    const focused = holds(element) || (this.listed.length <= 2 && holds(this.list.element));
+    const next = id === this.current ? this.neighbour(1) : undefined;
+    if (next !== undefined) this.current = next;
     element?.remove();
     this.cards.delete(id);
+    this.drawSoon();
+    if (!focused) return;
+    if (next !== undefined && next !== id) this.focus();
+    else this.actions.returnFocus();
+  }
+
+  /** Once for a whole batch. A timer, because frames stop while the view is hidden. */
+  private drawSoon(): void {
+    if (!this.drawQueued) setTimeout(() => this.draw());
+    this.drawQueued = true;
+  }
+
+  private draw(): void {
+    this.drawQueued = false;
+    const { listed } = this;
+    const current = listed.find(({ id }) => id === this.current) ?? listed[0];
+    this.current = current?.id;
+    this.list.show(listed, this.current);
+    const card = current && this.cards.get(current.id);
+    if (card) card.showChange(current.change);
+    if (!card?.element.isConnected) this.changeCard.replaceChildren(...(card ? [card.element] : []));
   }
 
   private keepFeedback(id: string, text: string): void {
@@ -86,67 +161,4 @@ export class Questions {
     this.feedback = Object.fromEntries(entries.filter(([, value]) => value !== ""));
     this.host.remember({ feedback: this.feedback });
   }
-
-  private card({ id, kind, summary, detail, options }: Question): Card {
-    const reason = h("input", {
-      type: "text",
-      "aria-label": "Feedback",
-      placeholder: "What to do instead",
-    });
-    reason.value = this.feedback[id] ?? "";
-    const feedback = (): string | undefined => reason.value.trim() || undefined;
-    const deny = (): void => this.answer({ id, decision: "deny", feedback: feedback() });
-    reason.addEventListener("input", () => this.keepFeedback(id, reason.value));
-    reason.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && !isComposing(event)) deny();
-    });
-    const form = h("div", { class: "feedback" }, reason, button("Send feedback", "secondary", deny));
-    form.hidden = reason.value === "";
-
-    const { openReview } = this.host;
-    const review = kind === "edit" && openReview && button("Review", "primary", () => openReview(id));
-    const first = review || kind === "choice" ? undefined : options[0];
-    const draw = (choice: Answer): HTMLElement =>
-      button(choice.label, choice === first ? "primary" : "secondary", () => {
-        const { decision, option } = choice;
-        this.answer({ id, decision, option, feedback: decision === "deny" ? feedback() : undefined });
-      });
-    const answers = options.filter(({ decision }) => decision !== "always").map(draw);
-    const lasting = options.filter(({ decision }) => decision === "always").map(draw);
-    const always = lasting.length > 0 ? fold("Always…", lasting) : undefined;
-    const explain = button("Deny with feedback…", "link", () => {
-      form.hidden = false;
-      reason.focus();
-      explain.hidden = true;
-    });
-    explain.hidden = !form.hidden;
-    const change = h("div");
-    const element = h(
-      "section",
-      { class: `question ${kind}`, role: "group", "aria-label": summary },
-      h("div", { class: "heading" }, icon(ICONS[kind]), h("span", {}, summary)),
-      detail !== undefined && h("pre", { class: "detail" }, detail),
-      change,
-      h("div", { class: "answers" }, review, ...answers, always?.toggle, explain),
-      always?.list,
-      form,
-    );
-    return { element, change };
-  }
-}
-
-function fold(label: string, answers: HTMLElement[]): { toggle: HTMLElement; list: HTMLElement } {
-  const list = h("div", { class: "answers folded", hidden: "" }, ...answers);
-  const toggle = button(label, "secondary", () => {
-    toggle.ariaExpanded = String(!list.toggleAttribute("hidden"));
-  });
-  toggle.ariaExpanded = "false";
-  return { toggle, list };
-}
-
-function progress({ hunks, accepted, rejected }: Change): string {
-  const count = `${hunks.length} ${hunks.length === 1 ? "hunk" : "hunks"}`;
-  return [count, accepted > 0 && `${accepted} accepted`, rejected > 0 && `${rejected} rejected`]
-    .filter(Boolean)
-    .join(", ");
 }

@@ -1,4 +1,4 @@
-import { drawDiff, linesOfDiff } from "./diff";
+import { drawDiff } from "./diff";
 import { h, icon } from "./dom";
 import { fileLink } from "./markdown";
 import type { AgentEvent, ToolResult, ToolStatus } from "./protocol";
@@ -22,6 +22,8 @@ export class ToolItem {
   private summary = "";
   private input: unknown;
   private live = "";
+  /** The change that the model is still writing. */
+  private preview?: string;
   private result?: ToolResult;
   private drawnLine = "";
   /** The user has opened or closed it, so it no longer does either by itself. */
@@ -36,18 +38,25 @@ export class ToolItem {
     if (event.type === "tool_use_start" || event.type === "tool_use_end") {
       this.summary = event.data.summary;
       this.input = event.data.input;
+      // From here on the question shows the change, whole.
+      this.preview = undefined;
+    } else if (event.type === "change_preview") {
+      this.summary = event.data.summary;
+      this.preview = event.data.diff;
     } else if (event.type === "tool_output") {
       this.live = (this.live + event.data.text).slice(-LIVE_CHARACTERS);
     } else if (event.type === "tool_result") {
       this.summary = event.data.summary;
       this.result = event.data;
+      this.preview = undefined;
     }
   }
 
   paint(): boolean {
     this.paintLine();
     // What a command printed stays open, since a `!command` is run to be read.
-    if (!this.pinned) this.element.open = this.live !== "" || this.result?.diff !== undefined;
+    if (!this.pinned)
+      this.element.open = this.live !== "" || (this.result?.diff ?? this.preview) !== undefined;
     this.paintBody();
     return false;
   }
@@ -76,7 +85,11 @@ export class ToolItem {
     if (!this.element.open) {
       this.body.replaceChildren();
     } else if (this.result?.diff !== undefined) {
-      this.body.replaceChildren(drawDiff(linesOfDiff(this.result.diff)));
+      this.body.replaceChildren(drawDiff(this.result.diff));
+    } else if (this.preview !== undefined) {
+      const diff = drawDiff(this.preview);
+      this.body.replaceChildren(diff);
+      diff.scrollTop = diff.scrollHeight;
     } else {
       const text = this.result?.output ?? (this.live || JSON.stringify(this.input ?? {}, null, 2));
       const output = this.body.querySelector(".output") ?? h("pre", { class: "output" });

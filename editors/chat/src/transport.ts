@@ -43,8 +43,8 @@ export interface Host {
   remember(change: ViewState): void;
   copy(text: string): void;
   openFile(location: Location): void;
-  /** Shows an edit question in the host's own diff editor. */
-  openReview?: (questionId: string) => void;
+  /** Shows an edit question in the host's own diff editor. Without this, its card holds the review. */
+  openReview?: (questionId: string, keepFocus?: boolean) => void;
   /** The user typed `/exit`. */
   close(): void;
   /** What to offer while no model is configured. */

@@ -1,0 +1,30 @@
+// How far reviews have come, in words. It has no DOM, so a host can say the same.
+
+import type { Change, ChangeOp } from "./protocol";
+
+export const OP_ICONS: Record<ChangeOp, string> = {
+  create: "diff-added",
+  modify: "diff-modified",
+  delete: "diff-removed",
+  move: "diff-renamed",
+};
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function progress({ hunks, accepted, rejected }: Change): string {
+  const decided = [accepted > 0 && `${accepted} accepted`, rejected > 0 && `${rejected} rejected`];
+  return [counted(hunks.length, "hunk"), ...decided].filter(Boolean).join(", ");
+}
+
+/** What a file's row in a list of changes says beside its path. */
+export function briefly({ op, from, hunks }: Change): string {
+  if (op === "move") return `moved from ${from ?? "elsewhere"}`;
+  return op === "create" ? "new" : op === "delete" ? "deleted" : counted(hunks.length, "hunk");
+}
+
+export function whatIsLeft(changes: Change[]): string {
+  const hunks = changes.reduce((sum, change) => sum + change.hunks.length, 0);
+  return `${counted(changes.length, "file")}${hunks > 0 ? `, ${counted(hunks, "hunk")}` : ""} left`;
+}
