@@ -8,14 +8,17 @@ with Model() as model, Project(folder, model) as project:
 """
 
 from .editor import Editor, RpcError, Session, Turn
+from .language import failure
 from .model import WIRES, Model
 from .project import REPO, Project, Run, binary, wait_for
 from .redis import redis_server
 from .replies import Hold, Raw, call, http_error, pause, sse, stop, text, think, usage
 from .requests import Request
+from .rpc import UNANSWERED
 
 __all__ = [
     "REPO",
+    "UNANSWERED",
     "WIRES",
     "Editor",
     "Hold",
@@ -29,6 +32,7 @@ __all__ = [
     "Turn",
     "binary",
     "call",
+    "failure",
     "http_error",
     "pause",
     "redis_server",

@@ -5,7 +5,10 @@ import subprocess
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
+from .language import Language
 from .rpc import TIMEOUT, Connection, RpcError
 
 __all__ = ["Editor", "RpcError", "Session", "Turn"]
@@ -123,6 +126,10 @@ class Session:
         self.taken.add(question["id"])
         return question
 
+    def reviews(self, count):
+        """The next `count` questions, none of them answered, by their file's path."""
+        return {question["change"]["path"]: question for question in (self.question() for _ in range(count))}
+
     def answer(self, decision="allow", question=None, **params):
         """Answers the given question or the next one, and returns it."""
         question = question or self.question()
@@ -159,13 +166,18 @@ class Buffer:
 
 
 class Editor(Connection):
-    """Set `formatter` (text -> text) to format on save, and `before_edit` to act as an edit arrives."""
+    """Set `formatter` (text -> text) to format on save, and `before_edit` to act as an edit arrives.
 
-    def __init__(self, project, *flags, encoding="utf-16", initialize=True, **options):
+    With `language`, it offers language servers, and `self.language` is their stand-in.
+    """
+
+    def __init__(self, project, *flags, encoding="utf-16", initialize=True, language=False, **options):
         self.project, self.encoding = project, encoding
         self.events, self.buffers, self.edits = [], {}, []
         self.by_session = defaultdict(Turn)
         self.formatter = self.before_edit = None
+        self.language = Language(self) if language else None
+        self.moves = []  # each agent/moved
         self.reloads = True  # whether it obeys agent/reload
         log = project.home / f"lsp-{len(project.editors)}.log"
         with log.open("wb") as stderr:
@@ -176,7 +188,7 @@ class Editor(Connection):
 
     def initialize(self, **params):
         capabilities = {"general": {"positionEncodings": [self.encoding]}, "workspace": {"applyEdit": True}}
-        options = {"save": True}
+        options = {"save": True} | ({"language": True} if self.language else {})
         self.info = self.request(
             "initialize", capabilities=capabilities, initializationOptions=options, **params
         )
@@ -251,7 +263,20 @@ class Editor(Connection):
             case "agent/reload" if self.reloads:
                 for buffer in list(self.buffers.values()):
                     self.reload(buffer)
+            case "agent/moved":
+                self.moves.append(params)
+                self.follow(params["uri"], params.get("newUri"))
+            case "agent/diagnostics":
+                return self.language.diagnostics(params["uris"])
+            case "agent/navigate":
+                return self.language.navigate(params)
         return None
+
+    def follow(self, uri, new_uri):
+        if (buffer := self.buffers.get(uri)) and not buffer.dirty:
+            self.close_buffer(buffer)
+            if new_uri:
+                self.open(url2pathname(urlparse(new_uri).path))
 
     def apply(self, change):
         buffer = self.buffers[change["textDocument"]["uri"]]

@@ -6,7 +6,7 @@ A plain string is a text part.
 
 import json
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass
@@ -26,9 +26,14 @@ class Call:
     name: str
     arguments: str
     id: str | None = None
+    stops: dict = field(default_factory=dict)
 
     def with_id(self, id):
-        return Call(self.name, self.arguments, id)
+        return replace(self, id=id)
+
+    def stopping(self, stops):
+        """Streams the arguments up to each key of `stops`, and waits there for its `Hold` or `Pause`."""
+        return replace(self, stops=stops)
 
 
 @dataclass

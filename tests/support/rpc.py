@@ -8,6 +8,7 @@ import subprocess
 import threading
 
 TIMEOUT = 20
+UNANSWERED = object()
 
 
 class RpcError(Exception):
@@ -17,7 +18,10 @@ class RpcError(Exception):
 
 
 class Connection:
-    """Keeps all that arrives in `received`, and hands the server's own messages to `handle`, in order."""
+    """Keeps all that arrives in `received`, and hands the server's own messages to `handle`, in order.
+
+    `handle` gives a request's result, an `RpcError` to fail it, or `UNANSWERED` to leave it hanging.
+    """
 
     def __init__(self, process, log):
         self.process, self.log = process, log
@@ -43,7 +47,11 @@ class Connection:
         for message in iter(self.inbox.get, None):
             if "method" in message:
                 result = self.handle(message["method"], message.get("params"))
-                if "id" in message:
+                if isinstance(result, RpcError):
+                    self.send(
+                        {"id": message["id"], "error": {"code": result.code, "message": result.message}}
+                    )
+                elif "id" in message and result is not UNANSWERED:
                     self.send({"id": message["id"], "result": result})
             with self.changed:
                 self.received.append(message)

@@ -15,9 +15,26 @@ def deltas(part, event):
             yield Pause(part.delay)
 
 
+def argument_deltas(call, event):
+    rest = call.arguments
+    for marker, wait in call.stops.items():
+        at = rest.index(marker)
+        yield from (event(rest[:at]), wait)
+        rest = rest[at:]
+    yield from map(event, halves(rest))
+
+
 def chat_chunk(delta, finish=None):
     choice = {"index": 0, "delta": delta, "finish_reason": finish}
     return {"id": "chatcmpl-1", "object": "chat.completion.chunk", "choices": [choice]}
+
+
+def chat_call(call, index):
+    def piece(**fields):
+        return sse(chat_chunk({"tool_calls": [{"index": index, **fields}]}))
+
+    yield piece(id=call.id, type="function", function={"name": call.name, "arguments": ""})
+    yield from argument_deltas(call, lambda text: piece(function={"arguments": text}))
 
 
 def chat(parts, usage, reason):
@@ -30,9 +47,7 @@ def chat(parts, usage, reason):
             case Think():
                 yield sse(chat_chunk({"reasoning_content": part.text}))
             case Call():
-                first = {"id": part.id, "type": "function", "function": {"name": part.name, "arguments": ""}}
-                for piece in [first, *({"function": {"arguments": half}} for half in halves(part.arguments))]:
-                    yield sse(chat_chunk({"tool_calls": [{"index": calls, **piece}]}))
+                yield from chat_call(part, calls)
                 calls += 1
             case _:
                 yield part
@@ -59,7 +74,7 @@ def anthropic_block(part, index):
             middle.append(delta("signature_delta", signature=part.signature))
         case _:
             block = {"type": "tool_use", "id": part.id, "name": part.name, "input": {}}
-            middle = [delta("input_json_delta", partial_json=half) for half in halves(part.arguments)]
+            middle = argument_deltas(part, lambda text: delta("input_json_delta", partial_json=text))
     yield sse({"type": "content_block_start", "index": index, "content_block": block})
     yield from middle
     yield sse({"type": "content_block_stop", "index": index})
@@ -84,7 +99,7 @@ def responses_item(part, index):
             item = {"type": "function_call", "id": f"fc_{part.id}", "call_id": part.id, "name": part.name}
             item["arguments"] = ""
             kind = "function_call_arguments.delta"
-            middle = [event(kind, item_id=item["id"], delta=half) for half in halves(part.arguments)]
+            middle = argument_deltas(part, lambda text: event(kind, item_id=item["id"], delta=text))
             done = {"arguments": part.arguments}
     yield event("output_item.added", item=item)
     yield from middle
