@@ -96,10 +96,11 @@ vsix: release ## Package the VS Code extension with the server inside
 	$(NEED) node
 	MARGENT_BIN="$(RELEASE)" npm run package
 
-bench: vsix ## Measure Margent beside Codex and pi, then the stores, extensions and editors (Linux)
+bench: vsix ## Measure Margent beside Codex and pi, then the stores, extensions, completion and editors (Linux)
 	$(NEED) python services peers nvim vscode
 	export PATH="$(CACHE)/peers/bin:$$PATH"; $(BENCH) python bench/agent_bench.py --agents margent codex pi
 	$(BENCH) python bench/store_bench.py
 	$(BENCH) python bench/extension_bench.py
+	$(BENCH) python bench/completion_bench.py
 	$(BENCH) python bench/nvim_bench.py
 	$(BENCH) python bench/chat_bench.py
