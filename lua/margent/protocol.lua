@@ -25,14 +25,16 @@
 ---@class margent.Change
 ---@field path string # Relative to the workspace when inside it, else absolute.
 ---@field op margent.ChangeOp
+---@field from? string # Where a moved file is now.
 ---@field before string # The file's text, with the hunks accepted so far.
 ---@field after string # The draft: the proposal without the hunks rejected so far, with the user's edits.
 ---@field hunks margent.Hunk[] # The undecided hunks.
+---@field words margent.Words[] # The words that differ within those hunks, in order, where lines are alike enough for that to help.
 ---@field revision integer
 ---@field accepted integer # How many hunks, or parts of one, were accepted.
 ---@field rejected integer
 
----@alias margent.ChangeOp "create"|"modify"|"delete"
+---@alias margent.ChangeOp "create"|"modify"|"delete"|"move"
 
 ---One finding about the set-up.
 ---@class margent.Check
@@ -65,10 +67,29 @@
 ---@field content? string # The final text. With neither this nor `hunks`, the draft is taken as it stands.
 ---@field feedback? string # The user's reason, which the model hears.
 
+---@class margent.Cursor
+---@field path string # Absolute, or relative to the workspace.
+---@field line integer # From 1.
+---@field selection? margent.Selection
+
 ---@alias margent.Decision "allow"|"always"|"deny"
 
 ---@class margent.Delta
 ---@field text string
+
+---@class margent.Diagnostic
+---@field uri string
+---@field line integer # From 0.
+---@field level margent.Level
+---@field message string
+---@field source? string # The server or linter.
+
+---@class margent.Diagnostics
+---@field served margent.Served[] # Those of `uris` that a language server looks at.
+---@field diagnostics margent.Diagnostic[] # The errors and warnings in every file, watched or not.
+
+---@class margent.DiagnosticsParams
+---@field uris string[] # Files to watch. The client has its language servers look at those that are not open, and keeps them in step with the disk, without showing them or syncing them to Margent.
 
 ---@class margent.DirtyParams
 ---@field uri string
@@ -110,6 +131,11 @@
 ---@field end integer
 ---@field text string # Whole lines with their LFs; only a text's last line can lack one.
 
+---@class margent.Lines
+---@field path string # Absolute, or relative to the workspace.
+---@field startLine integer # From 1.
+---@field endLine integer # The last one.
+
 ---@class margent.ListSessionsParams
 ---@field query? string # Only sessions whose title or messages hold this text, in any case.
 ---@field limit? integer # 100 by default.
@@ -130,6 +156,23 @@
 ---@class margent.ModelList
 ---@field models margent.ModelInfo[]
 ---@field warning? string # Why the provider's own list is missing.
+
+---@class margent.MovedParams
+---@field uri string
+---@field newUri? string # Absent when the file was deleted.
+
+---@class margent.NavigateParams
+---@field action margent.Navigation
+---@field uri? string
+---@field line? integer # From 0.
+---@field prefix? string # The line's text before the position, to be measured in the language server's units.
+---@field name? string
+
+---@class margent.Navigated
+---@field result? any # The result as LSP defines it for that request. Absent when there is none.
+---@field encoding? string # What its positions count: `utf-8`, `utf-16` (the default) or `utf-32`.
+
+---@alias margent.Navigation "definition"|"references"|"hover"|"symbols"|"rename"
 
 ---@class margent.Notice
 ---@field level margent.Level
@@ -156,10 +199,17 @@
 ---@field keyVariable? string # Absent when it needs no key.
 ---@field defaultModel? string
 
+---@class margent.Preview
+---@field id string
+---@field summary string # The item's one line, in plain text.
+---@field diff string # The last 60 lines of a unified diff.
+
 ---@class margent.PromptParams
 ---@field sessionId string
 ---@field text string # What the user typed, and nothing else: the server reads commands and mentions in it.
 ---@field attachments? margent.Attachment[]
+---@field cursor? margent.Cursor # Where the user is in the editor.
+---@field edit? margent.Lines # Makes this an inline edit of these lines: `text` says what to change, the model is asked once, and its change is reviewed in every mode. It is refused during a turn.
 
 ---@class margent.Question
 ---@field id string # The same when the question is offered again after a crash.
@@ -168,6 +218,7 @@
 ---@field detail? string # Plain text to show in full before the user answers: the command, or a warning.
 ---@field options margent.Answer[] # The answers to offer, in order. None is a default. A denial may also carry feedback.
 ---@field change? margent.Change
+---@field inline? boolean # It comes from an inline edit, so the user expects it in the file's own window.
 
 ---@alias margent.QuestionKind "edit"|"command"|"tool"|"trust"|"choice"|"continue"
 
@@ -179,6 +230,10 @@
 ---@field sessionId? string # An id or a unique prefix of one; the newest session by default.
 
 ---@alias margent.ReviewAction "accept"|"reject"|"accept_rest"|"reject_rest"|"comment"|"undo"
+
+---@class margent.ReviewAllParams
+---@field ids string[] # The edit questions that the user can see. Send edited drafts with `agent/review` first.
+---@field accept boolean # Accept what is undecided in each, or else reject it.
 
 ---With neither `draft` nor `action` this only reads the review, at any revision.
 ---@class margent.ReviewParams
@@ -197,6 +252,9 @@
 ---@field afterEdits margent.LineEdit[] # What this step's action did to the draft, last first.
 ---@field done boolean # The step answered the question: it was `accept_rest` or `reject_rest`, or decided the last hunk of an unedited proposal.
 
+---@class margent.ReviewedAll
+---@field left string[] # Still open: a change with a warning is only ever accepted by itself.
+
 ---@class margent.SaveParams
 ---@field uri string
 ---@field version integer
@@ -205,6 +263,15 @@
 ---@field saved boolean
 ---@field text? string # The buffer's text after formatters ran.
 ---@field reason? string # Why it was not saved.
+
+---@class margent.Selection
+---@field startLine integer # From 1.
+---@field endLine integer
+---@field text string # The server keeps the first 2 KiB, so a client need send little more.
+
+---@class margent.Served
+---@field uri string
+---@field reports integer # Rises each time that a server reports on the file, even with nothing. 0 until it has.
 
 ---@class margent.ServerInfo
 ---@field version string
@@ -219,7 +286,7 @@
 ---@field sessionId string
 ---@field seq integer # Rises by one with each live event of the session in this server; 0 in a replay.
 ---@field itemId? string
----@field type "user_message"|"text_delta"|"reasoning_delta"|"tool_use_start"|"tool_use_delta"|"tool_use_end"|"tool_output"|"tool_result"|"confirm_request"|"confirm_resolved"|"message_end"|"item_removed"|"notice"|"error"|"status"|"session_changed"|"exit"|"final"
+---@field type "user_message"|"text_delta"|"reasoning_delta"|"tool_use_start"|"tool_use_delta"|"change_preview"|"tool_use_end"|"tool_output"|"tool_result"|"confirm_request"|"confirm_resolved"|"message_end"|"item_removed"|"notice"|"error"|"status"|"session_changed"|"exit"|"final"
 ---@field data any # Its class follows from `type`.
 
 ---@class margent.SessionInfo
@@ -245,6 +312,13 @@
 ---@field contextTokens integer
 ---@field contextWindow integer
 ---@field usageSummary string # Context used, tokens, cache hits and cost as one line. Empty before the first reply.
+---@field tasks margent.Task[] # The list that the model keeps of its work.
+
+---@class margent.Task
+---@field text string # One line of plain text.
+---@field status margent.TaskStatus
+
+---@alias margent.TaskStatus "pending"|"active"|"done"
 
 ---@class margent.ToolDelta
 ---@field id string
@@ -271,6 +345,7 @@
 
 ---@class margent.Unqueued
 ---@field text? string # Absent when nothing was queued.
+---@field attachments? margent.Attachment[]
 
 ---@class margent.Usage
 ---@field inputTokens integer # The whole prompt, cached parts included.
@@ -283,3 +358,10 @@
 ---@field text string
 ---@field attachments string[] # A label for each attachment.
 ---@field queued boolean
+
+---Part of one line.
+---@class margent.Words
+---@field side margent.Side
+---@field line integer # From 0.
+---@field start integer # In UTF-8 bytes from the start of the line.
+---@field end integer

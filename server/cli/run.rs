@@ -38,7 +38,12 @@ pub async fn run(run: Run, flags: Flags) -> Result<ExitCode> {
     let attachments = piped_input().await.map_err(Misconfigured)?;
     let mut stop = std::pin::pin!(crate::stop_signal().fuse());
     service
-        .prompt(PromptParams { session_id: session.session_id.clone(), text: run.prompt, attachments })
+        .prompt(PromptParams {
+            session_id: session.session_id.clone(),
+            text: run.prompt,
+            attachments,
+            ..Default::default()
+        })
         .await
         .map_err(Misconfigured)?;
     let mut printer = Printer {

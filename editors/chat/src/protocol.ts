@@ -34,19 +34,23 @@ export type Change = {
   /** Relative to the workspace when inside it, else absolute. */
   path: string;
   op: ChangeOp;
+  /** Where a moved file is now. */
+  from?: string;
   /** The file's text, with the hunks accepted so far. */
   before: string;
   /** The draft: the proposal without the hunks rejected so far, with the user's edits. */
   after: string;
   /** The undecided hunks. */
   hunks: Hunk[];
+  /** The words that differ within those hunks, in order, where lines are alike enough for that to help. */
+  words: Words[];
   revision: number;
   /** How many hunks, or parts of one, were accepted. */
   accepted: number;
   rejected: number;
 };
 
-export type ChangeOp = "create" | "modify" | "delete";
+export type ChangeOp = "create" | "modify" | "delete" | "move";
 
 /** One finding about the set-up. */
 export type Check = {
@@ -93,10 +97,40 @@ export type ConfirmParams = {
   feedback?: string;
 };
 
+export type Cursor = {
+  /** Absolute, or relative to the workspace. */
+  path: string;
+  /** From 1. */
+  line: number;
+  selection?: Selection;
+};
+
 export type Decision = "allow" | "always" | "deny";
 
 export type Delta = {
   text: string;
+};
+
+export type Diagnostic = {
+  uri: string;
+  /** From 0. */
+  line: number;
+  level: Level;
+  message: string;
+  /** The server or linter. */
+  source?: string;
+};
+
+export type Diagnostics = {
+  /** Those of `uris` that a language server looks at. */
+  served: Served[];
+  /** The errors and warnings in every file, watched or not. */
+  diagnostics: Diagnostic[];
+};
+
+export type DiagnosticsParams = {
+  /** Files to watch. The client has its language servers look at those that are not open, and keeps them in step with the disk, without showing them or syncing them to Margent. */
+  uris: string[];
 };
 
 export type DirtyParams = {
@@ -149,6 +183,15 @@ export type LineEdit = {
   text: string;
 };
 
+export type Lines = {
+  /** Absolute, or relative to the workspace. */
+  path: string;
+  /** From 1. */
+  startLine: number;
+  /** The last one. */
+  endLine: number;
+};
+
 export type ListSessionsParams = {
   /** Only sessions whose title or messages hold this text, in any case. */
   query?: string;
@@ -179,6 +222,31 @@ export type ModelList = {
   /** Why the provider's own list is missing. */
   warning?: string;
 };
+
+export type MovedParams = {
+  uri: string;
+  /** Absent when the file was deleted. */
+  newUri?: string;
+};
+
+export type NavigateParams = {
+  action: Navigation;
+  uri?: string;
+  /** From 0. */
+  line?: number;
+  /** The line's text before the position, to be measured in the language server's units. */
+  prefix?: string;
+  name?: string;
+};
+
+export type Navigated = {
+  /** The result as LSP defines it for that request. Absent when there is none. */
+  result?: unknown;
+  /** What its positions count: `utf-8`, `utf-16` (the default) or `utf-32`. */
+  encoding?: string;
+};
+
+export type Navigation = "definition" | "references" | "hover" | "symbols" | "rename";
 
 export type Notice = {
   level: Level;
@@ -214,11 +282,23 @@ export type PresetInfo = {
   defaultModel?: string;
 };
 
+export type Preview = {
+  id: string;
+  /** The item's one line, in plain text. */
+  summary: string;
+  /** The last 60 lines of a unified diff. */
+  diff: string;
+};
+
 export type PromptParams = {
   sessionId: string;
   /** What the user typed, and nothing else: the server reads commands and mentions in it. */
   text: string;
   attachments?: Attachment[];
+  /** Where the user is in the editor. */
+  cursor?: Cursor;
+  /** Makes this an inline edit of these lines: `text` says what to change, the model is asked once, and its change is reviewed in every mode. It is refused during a turn. */
+  edit?: Lines;
 };
 
 export type Question = {
@@ -232,6 +312,8 @@ export type Question = {
   /** The answers to offer, in order. None is a default. A denial may also carry feedback. */
   options: Answer[];
   change?: Change;
+  /** It comes from an inline edit, so the user expects it in the file's own window. */
+  inline?: boolean;
 };
 
 export type QuestionKind = "edit" | "command" | "tool" | "trust" | "choice" | "continue";
@@ -248,6 +330,13 @@ export type ResumeParams = {
 };
 
 export type ReviewAction = "accept" | "reject" | "accept_rest" | "reject_rest" | "comment" | "undo";
+
+export type ReviewAllParams = {
+  /** The edit questions that the user can see. Send edited drafts with `agent/review` first. */
+  ids: string[];
+  /** Accept what is undecided in each, or else reject it. */
+  accept: boolean;
+};
 
 /** With neither `draft` nor `action` this only reads the review, at any revision. */
 export type ReviewParams = {
@@ -276,6 +365,11 @@ export type ReviewState = {
   done: boolean;
 };
 
+export type ReviewedAll = {
+  /** Still open: a change with a warning is only ever accepted by itself. */
+  left: string[];
+};
+
 export type SaveParams = {
   uri: string;
   version: number;
@@ -287,6 +381,20 @@ export type Saved = {
   text?: string;
   /** Why it was not saved. */
   reason?: string;
+};
+
+export type Selection = {
+  /** From 1. */
+  startLine: number;
+  endLine: number;
+  /** The server keeps the first 2 KiB, so a client need send little more. */
+  text: string;
+};
+
+export type Served = {
+  uri: string;
+  /** Rises each time that a server reports on the file, even with nothing. 0 until it has. */
+  reports: number;
 };
 
 export type ServerInfo = {
@@ -340,7 +448,17 @@ export type Status = {
   contextWindow: number;
   /** Context used, tokens, cache hits and cost as one line. Empty before the first reply. */
   usageSummary: string;
+  /** The list that the model keeps of its work. */
+  tasks: Task[];
 };
+
+export type Task = {
+  /** One line of plain text. */
+  text: string;
+  status: TaskStatus;
+};
+
+export type TaskStatus = "pending" | "active" | "done";
 
 export type ToolDelta = {
   id: string;
@@ -377,6 +495,7 @@ export type ToolUse = {
 export type Unqueued = {
   /** Absent when nothing was queued. */
   text?: string;
+  attachments?: Attachment[];
 };
 
 export type Usage = {
@@ -396,6 +515,16 @@ export type UserMessage = {
   queued: boolean;
 };
 
+/** Part of one line. */
+export type Words = {
+  side: Side;
+  /** From 0. */
+  line: number;
+  /** In UTF-8 bytes from the start of the line. */
+  start: number;
+  end: number;
+};
+
 export type AgentEvent =
   /** The user's message. A queued one is later removed, and sent again once the model has it. */
   | { type: "user_message"; data: UserMessage }
@@ -407,6 +536,8 @@ export type AgentEvent =
   | { type: "tool_use_start"; data: ToolUse }
   /** More of a call's arguments arrived. */
   | { type: "tool_use_delta"; data: ToolDelta }
+  /** The change that a call is still writing, to show under its line. Each replaces the last, and `tool_use_end` ends them. */
+  | { type: "change_preview"; data: Preview }
   /** The call's arguments are complete. */
   | { type: "tool_use_end"; data: ToolUse }
   /** Live output to append, until `tool_result` replaces it. */
@@ -453,13 +584,15 @@ export type Requests = {
   "agent/confirm": { params: ConfirmParams; result: Empty };
   /** Takes one step of a review. A stale revision is refused with error -32801. */
   "agent/review": { params: ReviewParams; result: ReviewState };
+  /** Finishes several reviews at once, as `accept_rest` or `reject_rest` would each. */
+  "agent/reviewAll": { params: ReviewAllParams; result: ReviewedAll };
   /** Stops the running turn, in a stream, a command or a question. */
   "agent/cancel": { params: SessionRef; result: Empty };
   /** Changes a session's model, mode or reasoning effort, during a turn too. */
   "agent/configure": { params: ConfigureParams; result: Status };
   /** Lists the configured models, then those that the session's provider offers. */
   "agent/listModels": { params: SessionRef; result: ModelList };
-  /** Completes the `/command` or `@path` that ends the text. */
+  /** Completes the `/command` or `@mention` that ends the text. */
   "agent/complete": { params: CompleteParams; result: Completions };
   /** Gives what the user recently typed in this workspace. */
   "agent/inputHistory": { params: Empty; result: Inputs };

@@ -12,6 +12,7 @@ mod doctor;
 mod extensions;
 mod gate;
 mod host;
+mod language;
 mod mask;
 mod mcp;
 mod questions;

@@ -1,7 +1,10 @@
 //! The open questions. They are the server's state: every client sees them, and the first answer wins.
 
 use anyhow::{Context, Result, ensure};
-use margent_protocol::{Answer, ConfirmParams, Decision, Question, QuestionKind, ReviewParams, ReviewState};
+use margent_protocol::{
+    Answer, ConfirmParams, Decision, Question, QuestionKind, ReviewAction, ReviewAllParams, ReviewParams,
+    ReviewState,
+};
 use margent_workspace::review::{Decided, Review};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
@@ -11,6 +14,8 @@ use crate::service::Refusal;
 pub struct Ask {
     pub question: Question,
     pub review: Option<Review>,
+    /// The change is in the file already, so accepting it writes nothing.
+    pub applied: bool,
 }
 
 pub struct Answered {
@@ -40,8 +45,9 @@ impl Ask {
             detail: None,
             options: Vec::new(),
             change: None,
+            inline: None,
         };
-        Self { question, review: None }
+        Self { question, review: None, applied: false }
     }
 
     pub fn detail(mut self, detail: impl Into<Option<String>>) -> Self {
@@ -104,7 +110,7 @@ impl Questions {
         let Some(place) = all.iter().position(|open| open.ask.question.id == params.id) else {
             return Ok(());
         };
-        let Ask { question, review } = &all[place].ask;
+        let Ask { question, review, .. } = &all[place].ask;
         let offered =
             params.option.is_none() || question.options.iter().any(|answer| answer.option == params.option);
         ensure!(offered, "This question has no option {:?}.", params.option.unwrap_or_default());
@@ -119,6 +125,25 @@ impl Questions {
             decided,
         });
         Ok(())
+    }
+
+    /// Gives the ids that stay open.
+    pub fn review_all(&self, ReviewAllParams { mut ids, accept }: ReviewAllParams) -> Vec<String> {
+        let action = Some(if accept { ReviewAction::AcceptRest } else { ReviewAction::RejectRest });
+        ids.retain(|id| {
+            let found = self.0.lock().iter().find(|open| open.ask.question.id == *id).and_then(
+                |Open { ask, .. }| {
+                    Some((ask.review.as_ref()?.revision(), ask.question.detail.is_some() && !ask.applied))
+                },
+            );
+            found.is_some_and(|(revision, warned)| {
+                accept && warned
+                    || self
+                        .review(&ReviewParams { id: id.clone(), revision, action, ..Default::default() })
+                        .is_err()
+            })
+        });
+        ids
     }
 
     pub fn review(&self, step: &ReviewParams) -> Result<ReviewState> {

@@ -1,6 +1,7 @@
 //! `margent lsp`. Standard messages go to tower-lsp one at a time, so edits keep their order.
 //! Each `agent/*` request gets a task, so none can block a cancel.
 
+mod attached;
 mod backend;
 mod frames;
 

@@ -8,11 +8,19 @@ wire! {
         pub save: Option<bool>,
         /// Only LF ends a line in this client's positions; a lone CR is an ordinary character.
         pub lf_only: Option<bool>,
+        /// The client answers `agent/diagnostics` and `agent/navigate`, so the model gets those tools.
+        pub language: Option<bool>,
     }
 
     pub struct DirtyParams {
         pub uri: String,
         pub dirty: bool,
+    }
+
+    pub struct MovedParams {
+        pub uri: String,
+        /// Absent when the file was deleted.
+        pub new_uri: Option<String>,
     }
 
     pub struct SaveParams {

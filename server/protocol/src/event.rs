@@ -19,6 +19,9 @@ pub enum Event {
     ToolUseStart(ToolUse),
     /// More of a call's arguments arrived.
     ToolUseDelta(ToolDelta),
+    /// The change that a call is still writing, to show under its line. Each replaces the last,
+    /// and `tool_use_end` ends them.
+    ChangePreview(Preview),
     /// The call's arguments are complete.
     ToolUseEnd(ToolUse),
     /// Live output to append, until `tool_result` replaces it.
@@ -104,6 +107,14 @@ wire! {
         pub id: String,
         pub name: String,
         pub text: String,
+    }
+
+    pub struct Preview {
+        pub id: String,
+        /// The item's one line, in plain text.
+        pub summary: String,
+        /// The last 60 lines of a unified diff.
+        pub diff: String,
     }
 
     pub struct ToolResult {

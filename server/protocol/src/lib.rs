@@ -27,12 +27,14 @@ macro_rules! names {
 
 mod editor;
 mod event;
+mod language;
 pub mod method;
 mod question;
 mod session;
 
 pub use editor::*;
 pub use event::*;
+pub use language::*;
 pub use question::*;
 pub use session::*;
 

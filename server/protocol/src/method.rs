@@ -72,13 +72,15 @@ methods! {
     ClientRequest Confirm "agent/confirm" (ConfirmParams) -> Empty;
     /// Takes one step of a review. A stale revision is refused with error -32801.
     ClientRequest Review "agent/review" (ReviewParams) -> ReviewState;
+    /// Finishes several reviews at once, as `accept_rest` or `reject_rest` would each.
+    ClientRequest ReviewAll "agent/reviewAll" (ReviewAllParams) -> ReviewedAll;
     /// Stops the running turn, in a stream, a command or a question.
     ClientRequest Cancel "agent/cancel" (SessionRef) -> Empty;
     /// Changes a session's model, mode or reasoning effort, during a turn too.
     ClientRequest Configure "agent/configure" (ConfigureParams) -> Status;
     /// Lists the configured models, then those that the session's provider offers.
     ClientRequest ListModels "agent/listModels" (SessionRef) -> ModelList;
-    /// Completes the `/command` or `@path` that ends the text.
+    /// Completes the `/command` or `@mention` that ends the text.
     ClientRequest Complete "agent/complete" (CompleteParams) -> Completions;
     /// Gives what the user recently typed in this workspace.
     ClientRequest InputHistory "agent/inputHistory" (Empty) -> Inputs;
@@ -89,6 +91,12 @@ methods! {
     ClientNotification DidChangeDirty "agent/didChangeDirty" (DirtyParams) -> Empty;
     /// Saves a buffer as the user would, formatters included, unless its version is newer.
     ServerRequest Save "agent/save" (SaveParams) -> Saved;
+    /// Gives the diagnostics as they stand, at once. The server polls this while it waits for them.
+    ServerRequest Diagnose "agent/diagnostics" (DiagnosticsParams) -> Diagnostics;
+    /// Passes a request to a language server. Where none can serve it, answer with an error that says so.
+    ServerRequest Navigate "agent/navigate" (NavigateParams) -> Navigated;
+    /// A file was moved or deleted on disk: have its windows follow it, or close it, unless it has unsaved work.
+    ServerNotification Moved "agent/moved" (MovedParams) -> Empty;
     /// Files may have changed on disk: reload the buffers that have no unsaved work.
     ServerNotification Reload "agent/reload" (Empty) -> Empty;
     /// Something happened in a session.

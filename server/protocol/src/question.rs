@@ -20,6 +20,8 @@ names! {
         Create,
         Modify,
         Delete,
+        /// The file moves here from `from`. It may have no hunks.
+        Move,
     }
 
     pub enum Side {
@@ -55,6 +57,8 @@ wire! {
         /// The answers to offer, in order. None is a default. A denial may also carry feedback.
         pub options: Vec<Answer>,
         pub change: Option<Change>,
+        /// It comes from an inline edit, so the user expects it in the file's own window.
+        pub inline: Option<bool>,
     }
 
     /// One answer. Send its `decision` and `option` back in `agent/confirm`.
@@ -71,12 +75,16 @@ wire! {
         /// Relative to the workspace when inside it, else absolute.
         pub path: String,
         pub op: ChangeOp,
+        /// Where a moved file is now.
+        pub from: Option<String>,
         /// The file's text, with the hunks accepted so far.
         pub before: String,
         /// The draft: the proposal without the hunks rejected so far, with the user's edits.
         pub after: String,
         /// The undecided hunks.
         pub hunks: Vec<Hunk>,
+        /// The words that differ within those hunks, in order, where lines are alike enough for that to help.
+        pub words: Vec<Words>,
         pub revision: u64,
         /// How many hunks, or parts of one, were accepted.
         pub accepted: usize,
@@ -90,6 +98,17 @@ wire! {
         pub before_lines: usize,
         pub after_start: usize,
         pub after_lines: usize,
+    }
+
+    /// Part of one line.
+    #[derive(Copy)]
+    pub struct Words {
+        pub side: Side,
+        /// From 0.
+        pub line: usize,
+        /// In UTF-8 bytes from the start of the line.
+        pub start: usize,
+        pub end: usize,
     }
 
     pub struct ConfirmParams {
@@ -121,6 +140,18 @@ wire! {
         pub last_line: Option<usize>,
         /// The user's reason for this step, which the model hears.
         pub comment: Option<String>,
+    }
+
+    pub struct ReviewAllParams {
+        /// The edit questions that the user can see. Send edited drafts with `agent/review` first.
+        pub ids: Vec<String>,
+        /// Accept what is undecided in each, or else reject it.
+        pub accept: bool,
+    }
+
+    pub struct ReviewedAll {
+        /// Still open: a change with a warning is only ever accepted by itself.
+        pub left: Vec<String>,
     }
 
     pub struct ReviewState {

@@ -19,6 +19,12 @@ names! {
         Off,
     }
 
+    pub enum TaskStatus {
+        Pending,
+        Active,
+        Done,
+    }
+
     /// How hard the model reasons.
     pub enum Effort {
         /// The provider's own default.
@@ -85,11 +91,42 @@ wire! {
         pub updated_at: u64,
     }
 
+    #[derive(Default)]
     pub struct PromptParams {
         pub session_id: String,
         /// What the user typed, and nothing else: the server reads commands and mentions in it.
         pub text: String,
         pub attachments: Option<Vec<Attachment>>,
+        /// Where the user is in the editor.
+        pub cursor: Option<Cursor>,
+        /// Makes this an inline edit of these lines: `text` says what to change, the model is asked
+        /// once, and its change is reviewed in every mode. It is refused during a turn.
+        pub edit: Option<Lines>,
+    }
+
+    pub struct Cursor {
+        /// Absolute, or relative to the workspace.
+        pub path: String,
+        /// From 1.
+        pub line: usize,
+        pub selection: Option<Selection>,
+    }
+
+    pub struct Selection {
+        /// From 1.
+        pub start_line: usize,
+        pub end_line: usize,
+        /// The server keeps the first 2 KiB, so a client need send little more.
+        pub text: String,
+    }
+
+    pub struct Lines {
+        /// Absolute, or relative to the workspace.
+        pub path: String,
+        /// From 1.
+        pub start_line: usize,
+        /// The last one.
+        pub end_line: usize,
     }
 
     /// A selection, piped input or image. It is never parsed. Give `text` or `data`.
@@ -109,6 +146,7 @@ wire! {
     pub struct Unqueued {
         /// Absent when nothing was queued.
         pub text: Option<String>,
+        pub attachments: Option<Vec<Attachment>>,
     }
 
     pub struct ConfigureParams {
@@ -133,6 +171,14 @@ wire! {
         pub context_window: u64,
         /// Context used, tokens, cache hits and cost as one line. Empty before the first reply.
         pub usage_summary: String,
+        /// The list that the model keeps of its work.
+        pub tasks: Vec<Task>,
+    }
+
+    pub struct Task {
+        /// One line of plain text.
+        pub text: String,
+        pub status: TaskStatus,
     }
 
     #[derive(Copy, Default)]

@@ -20,6 +20,18 @@ pub enum Units {
     Utf32,
 }
 
+impl Units {
+    /// By LSP's name for them.
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "utf-8" => Some(Self::Utf8),
+            "utf-16" => Some(Self::Utf16),
+            "utf-32" => Some(Self::Utf32),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Buffers {
     units: Units,
@@ -47,7 +59,7 @@ impl Buffers {
     }
 
     pub fn open(&self, uri: Url, version: i32, text: &str) {
-        let Some(path) = uri.to_file_path().ok().and_then(|path| crate::real_path(&path).ok()) else {
+        let Some(path) = crate::editor::path_of(uri.as_str()) else {
             return;
         };
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
@@ -89,6 +101,10 @@ impl Buffers {
         open.values().filter(|buffer| buffer.path == path).max_by_key(|buffer| buffer.dirty).cloned()
     }
 
+    pub fn paths(&self) -> std::collections::BTreeSet<PathBuf> {
+        self.open.lock().values().map(|buffer| buffer.path.clone()).collect()
+    }
+
     pub fn dirty(&self) -> Vec<Buffer> {
         self.open.lock().values().filter(|buffer| buffer.dirty).cloned().collect()
     }
@@ -107,6 +123,11 @@ impl Buffers {
 }
 
 impl Buffer {
+    fn detached(raw: &str, units: Units, scan_lines: bool) -> Self {
+        let uri = Url::parse("untitled:").expect("it is a valid URL");
+        Self { uri, path: PathBuf::new(), version: 0, dirty: false, rope: raw.into(), units, scan_lines }
+    }
+
     pub fn text(&self) -> String {
         encoding::plain(&self.rope.to_string()).into_owned()
     }
@@ -184,6 +205,14 @@ impl Buffer {
     }
 }
 
+/// Plain `text` after LSP's edits, which all refer to it as it is.
+pub fn apply_edits(text: &str, mut edits: Vec<TextEdit>, units: Units) -> String {
+    let mut buffer = Buffer::detached(text, units, false);
+    edits.sort_by_key(|edit| edit.range.start);
+    edits.iter().rev().for_each(|edit| buffer.replace(Some(edit.range), &edit.new_text));
+    buffer.text()
+}
+
 /// The offset of each line, then the text's length.
 pub(crate) fn line_starts(text: &str) -> Vec<usize> {
     let ends = text.split_inclusive('\n').scan(0, |at, line| {
@@ -214,15 +243,11 @@ mod tests {
     use super::*;
     use crate::diff::tests::{seeded, text};
 
-    fn buffer(raw: &str, units: Units, scan_lines: bool) -> Buffer {
-        let uri = Url::parse("file:///a").unwrap();
-        Buffer { uri, path: "/a".into(), version: 0, dirty: false, rope: raw.into(), units, scan_lines }
-    }
-
     #[test]
     fn positions_count_as_the_client_does() {
         let typed = |units, scan_lines, line, column| {
-            let (mut buffer, at) = (buffer("𝄞a\rb\nc", units, scan_lines), Position::new(line, column));
+            let (mut buffer, at) =
+                (Buffer::detached("𝄞a\rb\nc", units, scan_lines), Position::new(line, column));
             buffer.replace(Some(lsp_types::Range::new(at, at)), "!");
             buffer.text()
         };
@@ -238,7 +263,7 @@ mod tests {
 
         #[test]
         fn edits_reach_the_target(raw in "((a|é𝄞|a\rb|)\r?\n){0,8}a?", new in text(), units in 0..3usize, scan: bool) {
-            let mut buffer = buffer(&raw, [Units::Utf8, Units::Utf16, Units::Utf32][units], scan);
+            let mut buffer = Buffer::detached(&raw, [Units::Utf8, Units::Utf16, Units::Utf32][units], scan);
             for edit in buffer.edits_to(&new).into_iter().rev() {
                 buffer.replace(Some(edit.range), &edit.new_text);
             }

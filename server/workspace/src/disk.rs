@@ -37,6 +37,23 @@ pub fn read_plain(path: &Path) -> Result<Option<String>> {
 
 /// Replaces or creates the file at a real path, so that no reader sees part of it.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_as(path, bytes, None)
+}
+
+/// A file's Unix permission bits.
+pub fn mode(path: &Path) -> Option<u32> {
+    cfg_select! {
+        unix => { Some(std::os::unix::fs::MetadataExt::mode(&path.metadata().ok()?) & 0o777) }
+        _ => { _ = path; None }
+    }
+}
+
+/// As [`write`], where a new file gets `mode`.
+pub fn write_as(
+    path: &Path,
+    bytes: &[u8],
+    #[cfg_attr(not(unix), expect(unused))] mode: Option<u32>,
+) -> Result<()> {
     let folder = path.parent().context("it has no parent folder")?;
     let existing = regular_file(path)?;
     fs::create_dir_all(folder)?;
@@ -47,12 +64,16 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         match &existing {
             // A rename would part the file from its other names.
             Some(metadata) if metadata.nlink() > 1 => return Ok(overwrite(path, bytes)?),
-            Some(_) => {}
-            None => _ = builder.permissions(fs::Permissions::from_mode(0o666)),
+            None if mode.is_none() => _ = builder.permissions(fs::Permissions::from_mode(0o666)),
+            _ => {}
         }
     }
     let mut temporary = builder.prefix(".margent-").tempfile_in(folder)?;
     temporary.write_all(bytes)?;
+    #[cfg(unix)]
+    if let Some(mode) = mode {
+        temporary.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
+    }
     if let Some(metadata) = existing {
         #[cfg(unix)]
         {

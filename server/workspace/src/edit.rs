@@ -116,6 +116,7 @@ impl Target<'_> {
             }
             (None, Some(old)) => self.by_text(&plain(old), edit.all == Some(true))?,
             (Some(_), Some(_)) => return Err("give `from` or `old`, not both.".into()),
+            (None, None) if self.text.is_empty() => Vec::from([0..0; 1]),
             (None, None) => return Err("give `from`, or an `old` that is not empty.".into()),
         };
         Ok((ranges, text))

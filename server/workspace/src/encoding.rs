@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use anyhow::{Result, bail, ensure};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use serde::{Deserialize, Serialize};
 
 use crate::diff;
 
@@ -18,7 +19,26 @@ pub struct Decoded {
     exact: bool,
 }
 
+/// How a file was stored, apart from its text.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Form {
+    encoding: String,
+    bom: bool,
+    pub(crate) mode: Option<u32>,
+}
+
+impl Form {
+    pub(crate) fn empty_file(&self) -> Decoded {
+        let encoding = Encoding::for_label(self.encoding.as_bytes()).unwrap_or(UTF_8);
+        Decoded { raw: String::new(), encoding, bom: self.bom, exact: true }
+    }
+}
+
 impl Decoded {
+    pub(crate) fn form(&self, mode: Option<u32>) -> Form {
+        Form { encoding: self.encoding.name().into(), bom: self.bom, mode }
+    }
+
     pub fn utf8(raw: String) -> Self {
         Self { raw, encoding: UTF_8, bom: false, exact: true }
     }

@@ -7,7 +7,10 @@ pub mod buffers;
 pub mod diff;
 pub mod disk;
 pub mod edit;
+pub mod editor;
 pub mod encoding;
+pub mod fuzzy;
+mod git;
 pub mod live;
 pub mod output;
 pub mod process;
@@ -18,6 +21,7 @@ pub mod secret_files;
 pub mod seen;
 pub mod verdict;
 mod walk;
+mod words;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -25,7 +29,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use crate::buffers::Buffers;
-use crate::live::Editor;
+use crate::editor::Editor;
 
 const MAX_LINKS: usize = 40;
 
@@ -48,15 +52,15 @@ impl Workspace {
     /// The real path that `path` names, through every link, whether or not it exists yet.
     pub fn resolve(&self, path: &str) -> Result<PathBuf> {
         ensure!(!path.is_empty(), "The path is empty.");
-        let path = match (path.strip_prefix("~/"), std::env::home_dir()) {
-            (Some(rest), Some(home)) => home.join(rest),
-            _ => self.root.join(path),
-        };
-        real_path(&path)
+        real_path(&self.spelt(path))
     }
 
-    pub fn has_editor(&self) -> bool {
-        self.editor.is_some()
+    /// `path` made absolute, with its links as they are.
+    pub fn spelt(&self, path: &str) -> PathBuf {
+        match (path.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => self.root.join(path),
+        }
     }
 
     pub fn contains(&self, real: &Path) -> bool {
@@ -69,13 +73,6 @@ impl Workspace {
             Ok(relative) if relative.as_os_str().is_empty() => ".".into(),
             Ok(relative) => relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
             Err(_) => real.to_string_lossy().into_owned(),
-        }
-    }
-
-    /// Tells the editor that files may have changed behind its back.
-    pub fn disk_changed(&self) {
-        if let Some(editor) = &self.editor {
-            editor.reload();
         }
     }
 }

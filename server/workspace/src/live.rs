@@ -5,23 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use async_trait::async_trait;
-use lsp_types::{TextEdit, Url};
-use margent_protocol::Saved;
 
 use crate::buffers::Buffer;
-use crate::encoding::{self, Decoded};
+use crate::editor::Editor;
+use crate::encoding::{self, Decoded, Form};
 use crate::{Workspace, disk};
 
 /// How long an applied edit may take to come back as a `didChange`.
 const ECHO: Duration = Duration::from_millis(500);
 
-#[async_trait]
-pub trait Editor: Send + Sync {
-    /// False if the buffer is no longer at `version`.
-    async fn apply(&self, uri: Url, version: i32, edits: Vec<TextEdit>) -> Result<bool>;
-    async fn save(&self, uri: Url, version: i32) -> Result<Saved>;
-    fn reload(&self);
+/// How a file that is made anew is to be stored.
+#[derive(Clone, Debug, Default)]
+pub struct Like {
+    /// A text whose line endings it takes.
+    pub raw: String,
+    pub form: Form,
 }
 
 #[derive(Clone)]
@@ -52,6 +50,12 @@ impl Live {
     /// `text` with this file's line endings.
     pub fn with_endings(&self, text: &str) -> String {
         encoding::restore_endings(self.disk.as_ref().map_or("", |file| &file.raw), text).into_owned()
+    }
+
+    /// All that it takes to make this file again.
+    pub fn like(&self) -> Like {
+        let Some(file) = &self.disk else { return Like::default() };
+        Like { raw: file.raw.clone(), form: file.form(disk::mode(&self.path)) }
     }
 
     /// Fails with the reason if `text` could not be stored in this file.
@@ -93,16 +97,18 @@ impl Workspace {
 
     /// Replaces `live` with `text`. `None` if the file has moved on, and nothing was written.
     /// On disk, the line endings are those of `like` if it is given, and else the file's own.
-    pub async fn write(&self, live: &Live, text: &str, like: Option<&str>) -> Result<Option<Written>> {
+    pub async fn write(&self, live: &Live, text: &str, like: Option<&Like>) -> Result<Option<Written>> {
         if let (Some(buffer), Some(editor)) = (&live.buffer, &self.editor) {
             return self.write_buffer(editor.as_ref(), buffer, text).await;
         }
-        let bytes = live.disk.as_ref().unwrap_or(&Decoded::utf8(String::new())).encode(text, like)?;
+        let form = like.map(|like| like.form.clone()).unwrap_or_default();
+        let bytes =
+            live.disk.as_ref().unwrap_or(&form.empty_file()).encode(text, like.map(|like| &*like.raw))?;
         if !self.is_current(live)? {
             return Ok(None);
         }
         let path = live.path.clone();
-        tokio::task::spawn_blocking(move || disk::write(&path, &bytes)).await??;
+        tokio::task::spawn_blocking(move || disk::write_as(&path, &bytes, form.mode)).await??;
         self.disk_changed();
         Ok(Some(Written { text: text.to_owned(), unsaved: None }))
     }
@@ -114,6 +120,7 @@ impl Workspace {
             return Ok(false);
         }
         std::fs::remove_file(&live.path)?;
+        self.file_moved(&live.path, None);
         self.disk_changed();
         Ok(true)
     }

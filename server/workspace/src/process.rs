@@ -41,6 +41,8 @@ const NON_INTERACTIVE: [(&str, &str); 8] = [
 ];
 
 pub struct Job<'a> {
+    /// What reads the command, if not bash.
+    pub shell: Option<PathBuf>,
     pub command: &'a str,
     pub folder: &'a Path,
     pub timeout: Duration,
@@ -133,7 +135,7 @@ pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut show: impl FnMut(
     command
         .args(["-c", r#"exec "$@" 2>&1"#, "sh"])
         .args(job.confinement)
-        .arg(&shell)
+        .arg(job.shell.as_ref().unwrap_or(&shell))
         .args(["-c", job.command]);
     command.current_dir(job.folder).envs(NON_INTERACTIVE);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());

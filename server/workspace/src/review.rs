@@ -14,7 +14,9 @@ use crate::encoding::plain;
 const MAX_UNDO_STEPS: usize = 32;
 
 pub struct Review {
-    path: String,
+    pub path: String,
+    /// Where a file that moves is now.
+    pub from: Option<String>,
     op: ChangeOp,
     revision: u64,
     state: State,
@@ -61,6 +63,7 @@ impl Review {
         let state = State { before, after, hunks, accepted: 0, rejected: 0, refused: BTreeSet::new() };
         Self {
             path,
+            from: None,
             op,
             revision: 0,
             state,
@@ -75,8 +78,13 @@ impl Review {
         self.revision
     }
 
+    pub fn undecided(&self) -> Vec<Hunk> {
+        self.state.hunks.iter().map(|(hunk, _)| hunk.clone()).collect()
+    }
+
     pub fn change(&self) -> Change {
         let State { before, after, hunks, accepted, rejected, .. } = &self.state;
+        let words = crate::words::changed(before, after, hunks.iter().map(|(hunk, _)| hunk));
         let hunks = hunks.iter().map(|(Hunk { old, new }, _)| protocol::Hunk {
             before_start: old.start,
             before_lines: old.len(),
@@ -86,6 +94,8 @@ impl Review {
         Change {
             path: self.path.clone(),
             op: self.op,
+            from: self.from.clone(),
+            words,
             before: before.to_string(),
             after: after.to_string(),
             hunks: hunks.collect(),

@@ -8,7 +8,7 @@ use globset::GlobBuilder;
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
-use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -141,11 +141,4 @@ fn excerpt(regex: &grep_regex::RegexMatcher, line: &[u8]) -> String {
     let start = late.map_or(0, |found| found.start().saturating_sub(MAX_LINE_BYTES / 3));
     let text = String::from_utf8_lossy(&line[start..line.len().min(start + 2 * MAX_LINE_BYTES)]);
     format!("{}{}", if start > 0 { "…" } else { "" }, crate::clip(text.trim_end(), MAX_LINE_BYTES))
-}
-
-/// The `paths` that fuzzily match `query`, best first.
-pub fn fuzzy<'a>(query: &str, paths: &'a [String]) -> impl Iterator<Item = &'a String> + use<'a> {
-    let mut matcher = nucleo_matcher::Matcher::new(nucleo_matcher::Config::DEFAULT.match_paths());
-    let pattern = Pattern::parse(query, CaseMatching::Smart, Normalization::Smart);
-    pattern.match_list(paths, &mut matcher).into_iter().map(|(path, _)| path)
 }

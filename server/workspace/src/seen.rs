@@ -1,6 +1,6 @@
 //! What the model has been shown of each file, so that an edit lands only on lines that it saw.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -77,10 +77,13 @@ pub struct Seen {
     /// How many of the newest have yet to reach the model. Its anchors cannot come from those.
     undelivered: usize,
     text_bytes: usize,
+    /// The version of each file that the model was last told differs from what it saw.
+    pointed_out: HashMap<String, u64>,
 }
 
 impl Seen {
     pub fn add(&mut self, sighting: Sighting) {
+        self.pointed_out.remove(&sighting.path);
         self.text_bytes += sighting.size();
         self.sightings.push_back(sighting);
         if self.sightings.len() > MAX_SIGHTINGS {
@@ -120,6 +123,22 @@ impl Seen {
         }
     }
 
+    /// The files seen most recently.
+    pub fn files(&self, limit: usize) -> Vec<String> {
+        let mut found = HashSet::new();
+        let paths = self.sightings.iter().rev().map(|sighting| &sighting.path);
+        paths.filter(|path| found.insert(*path)).take(limit).cloned().collect()
+    }
+
+    /// If the model has yet to hear that a file has changed, the text that it knows, where that is remembered.
+    pub fn point_out(&mut self, path: &Path, current: &str) -> Option<Option<Arc<str>>> {
+        let last = self.sightings.iter().rfind(|sighting| Path::new(&sighting.path) == path)?;
+        let (known, version) = (last.belief.as_ref().or(last.text.as_ref()), anchor::hash(current));
+        let differs = known.map_or(last.version != version, |known| **known != *current);
+        (differs && self.pointed_out.insert(last.path.clone(), version) != Some(version))
+            .then(|| known.cloned())
+    }
+
     /// A look at some `lines`, from which the model learns of the changes in those lines alone.
     pub fn look(&self, path: &Path, current: &Arc<str>, lines: Vec<Range<usize>>) -> Sighting {
         let belief = match self.belief(path, current) {
@@ -137,9 +156,18 @@ impl Seen {
 
     /// Lays what the model saw of `path` over its `current` text.
     pub fn view(&self, path: &Path, current: &Arc<str>) -> View {
+        self.view_without(self.undelivered, path, current)
+    }
+
+    /// As [`Self::view`], for a reply that is still being written, and so has every result before it.
+    pub fn view_undelivered(&self, path: &Path, current: &Arc<str>) -> View {
+        self.view_without(0, path, current)
+    }
+
+    fn view_without(&self, newest: usize, path: &Path, current: &Arc<str>) -> View {
         let current_version = anchor::hash(current);
         let mut versions: Vec<Version> = Vec::new();
-        let delivered = self.sightings.iter().rev().skip(self.undelivered);
+        let delivered = self.sightings.iter().rev().skip(newest);
         for sighting in delivered.filter(|sighting| Path::new(&sighting.path) == path) {
             let text = sighting.text.as_ref().or((sighting.version == current_version).then_some(current));
             let asked_for = if sighting.incidental { Vec::new() } else { sighting.lines.clone() };

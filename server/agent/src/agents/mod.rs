@@ -128,7 +128,7 @@ impl Job {
         let jobs = &parent.session.jobs;
         jobs.all.lock().push(job.clone());
         let limit = parent.settings.config.max_agents.map_or(DEFAULT_LIMIT, |limit| limit.get().min(64));
-        let turn = Turn { session, cancel, ..parent.clone() };
+        let turn = Turn { session, cancel, batch: Arc::default(), ..parent.clone() };
         tokio::spawn(job.clone().run(
             turn,
             prompt,
@@ -141,7 +141,7 @@ impl Job {
         let work = async {
             let turn = input::begin(
                 turn.clone(),
-                &PromptParams { session_id: self.id.clone(), text, attachments: None },
+                &PromptParams { session_id: self.id.clone(), text, ..Default::default() },
                 None,
             )
             .await?;

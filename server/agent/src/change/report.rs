@@ -1,6 +1,7 @@
 //! Telling the model exactly what the user kept.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use margent_protocol::{Location, ToolStatus};
 use margent_workspace::anchor::Listing;
@@ -12,19 +13,23 @@ use margent_workspace::seen::Sighting;
 use margent_workspace::verdict::{Fate, Verdict};
 use margent_workspace::{clip, count};
 
-use super::Landed;
+use super::{Landed, Proposal};
 use crate::questions::Answered;
 use crate::tools::Outcome;
 use crate::turn::Turn;
 
 const SECTION_BYTES: usize = 6 << 10;
 const HUNK_BYTES: usize = 600;
-const DIFF_BYTES: usize = 64 << 10;
+pub const DIFF_BYTES: usize = 64 << 10;
 
 pub struct Report<'a> {
     turn: &'a Turn,
     original: &'a Live,
     proposed: &'a str,
+    /// Where the file moves.
+    to: Option<&'a Path>,
+    /// It is one of many files, so its new lines are not listed.
+    brief: bool,
     /// The text that the first review settled on.
     reviewed: Option<String>,
     refused: BTreeSet<usize>,
@@ -34,11 +39,13 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(turn: &'a Turn, original: &'a Live, proposed: &'a str) -> Self {
+    pub fn new(turn: &'a Turn, proposal: &'a Proposal, brief: bool) -> Self {
         Self {
             turn,
-            original,
-            proposed,
+            original: &proposal.live,
+            proposed: proposal.draft(),
+            to: proposal.to.as_deref(),
+            brief,
             reviewed: None,
             refused: BTreeSet::new(),
             comments: Vec::new(),
@@ -68,14 +75,17 @@ impl<'a> Report<'a> {
         Outcome { status: ToolStatus::Refused, ..Outcome::new(output + &self.reasons(), "rejected") }
     }
 
-    pub fn landed(self, Landed { before, merged, written }: Landed) -> Outcome {
-        let (original, label) = (&self.original.text, self.turn.workspace().label(&self.original.path));
+    pub fn landed(self, Landed { before, merged, written, deleted }: Landed) -> Outcome {
+        let (original, place) = (&self.original.text, self.to.unwrap_or(&self.original.path));
+        let [old_label, label] = [&self.original.path, place].map(|path| self.turn.workspace().label(path));
         let kept = if self.conflicted { &merged } else { self.reviewed.as_deref().unwrap_or(self.proposed) };
         let verdict = Verdict::new(original, self.proposed, kept, &self.refused);
         let (total, whole) = (verdict.hunks.len(), verdict.count(Fate::Kept));
         let applied = diff::hunks(&before, &written.text);
         let mut note = diff::stat(&applied);
         let mut output = match whole == total {
+            true if deleted => format!("Deleted {label}.\n"),
+            true if self.to.is_some() && total == 0 => String::new(),
             true if self.original.exists() && total == 1 => {
                 format!("Applied to {label}: the hunk was kept.\n")
             }
@@ -100,6 +110,12 @@ impl<'a> Report<'a> {
                 )
             }
         };
+        let mut seen = Vec::new();
+        if self.to.is_some() {
+            output.insert_str(0, &format!("Moved {old_label} to {label}.\n"));
+            note = if applied.is_empty() { format!("to {label}") } else { format!("to {label}, {note}") };
+            seen.push(Sighting::new(&self.original.path, "".into(), Vec::new()).after_write(None));
+        }
         output += &self.reasons();
         let mut show_diff = |title: &str, old: &str, new: &str| {
             if old != new {
@@ -116,7 +132,9 @@ impl<'a> Report<'a> {
         }
         let mut listing = Listing::new(SECTION_BYTES.min(self.turn.result_bytes() / 2));
         let regions: Vec<_> = diff::hunks(original, &written.text).into_iter().map(|hunk| hunk.new).collect();
-        listing.regions(&diff::lines(&written.text), &regions, |_| false);
+        if !self.brief && !deleted {
+            listing.regions(&diff::lines(&written.text), &regions, |_| false);
+        }
         if !listing.text.is_empty() {
             output += &format!("The file now reads:\n{}", listing.text);
         }
@@ -127,17 +145,17 @@ impl<'a> Report<'a> {
         };
         let belief = earlier.is_some().then(|| as_believed(&written.text));
         let assumed = (self.proposed != written.text).then(|| as_believed(self.proposed));
+        let diff =
+            (!applied.is_empty()).then(|| bounded(&diff::unified(&before, &written.text, 3), DIFF_BYTES));
+        let line = applied.first().map_or(0, |hunk| hunk.new.start) + 1;
+        let belief = belief.filter(|_| !deleted);
+        seen.push(
+            Sighting::new(place, written.text.into(), listing.shown).believing(belief).after_write(assumed),
+        );
         Outcome {
-            diff: Some(bounded(&diff::unified(&before, &written.text, 3), DIFF_BYTES)),
-            location: Some(Location {
-                path: label,
-                line: applied.first().map_or(0, |hunk| hunk.new.start) + 1,
-            }),
-            seen: vec![
-                Sighting::new(&self.original.path, written.text.into(), listing.shown)
-                    .believing(belief)
-                    .after_write(assumed),
-            ],
+            diff,
+            location: (!deleted).then_some(Location { path: label, line }),
+            seen,
             ..Outcome::new(output, note)
         }
     }

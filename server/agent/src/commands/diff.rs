@@ -5,10 +5,12 @@ use futures::future::join_all;
 use margent_protocol::{ChangeOp, Decision, FinalReason, Level};
 use margent_workspace::diff;
 use margent_workspace::output::bounded;
+use margent_workspace::review::Review;
 
 use super::say;
 use super::undo::{self, Reverted};
 use crate::change::{self, Landing};
+use crate::questions::Ask;
 use crate::session::record::Record;
 use crate::turn::Turn;
 
@@ -30,24 +32,27 @@ pub async fn review(turn: &Turn, scope: &str) -> Result<FinalReason> {
     Ok(FinalReason::Done)
 }
 
-async fn review_file(turn: &Turn, Reverted { live, text, .. }: Reverted) -> Result<()> {
+async fn review_file(turn: &Turn, Reverted { live, text, like, .. }: Reverted) -> Result<()> {
     let label = turn.workspace().label(&live.path);
-    let op = if text.is_some() { ChangeOp::Modify } else { ChangeOp::Create };
-    let ask = change::review_texts(
-        "Keep the changes to",
-        label.clone(),
-        op,
-        text.as_deref().unwrap_or_default().into(),
-        live.text.clone(),
-    );
-    let ask = ask.detail("These are in the file already. Rejecting a hunk reverts it.".to_owned());
+    let op = match (&text, live.exists()) {
+        (None, _) => ChangeOp::Create,
+        (_, false) => ChangeOp::Delete,
+        _ => ChangeOp::Modify,
+    };
+    let before = text.as_deref().unwrap_or_default().into();
+    let ask =
+        change::ask_about("Keep the changes to", Review::new(label.clone(), op, before, live.text.clone()));
+    let ask = Ask { applied: true, ..ask }
+        .detail("These are in the file already. Rejecting a hunk reverts it.".to_owned());
     let answered = turn.ask(ask.answer('n', "Close, changing nothing", Decision::Deny)).await?;
     let kept = &answered.decided.text;
     if !answered.allows() || **kept == *live.text {
         return Ok(());
     }
     let target = Some(kept.as_str()).filter(|kept| text.is_some() || !kept.is_empty());
-    let Landing::Landed(landed) = change::land(turn, &live.path, Some(&live.text), target, None).await?
+    let Landing::Landed(landed) =
+        change::land(turn, &live.path, Some(&live.text), target, like.as_ref().filter(|_| !live.exists()))
+            .await?
     else {
         return turn
             .note(

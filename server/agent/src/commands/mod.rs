@@ -2,6 +2,7 @@
 
 mod diff;
 pub mod extended;
+pub mod inline;
 mod sessions;
 pub mod settings;
 pub mod shell;
@@ -11,13 +12,13 @@ mod undo;
 use anyhow::{Context, Result};
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use margent_protocol::{Completion, Empty, Event, FinalReason};
+use margent_protocol::{Completion, Empty, Event, FinalReason, Lines, PromptParams};
 use margent_workspace::count;
 
 use crate::config::Settings;
 use crate::host::Host;
 use crate::tools::Toolbox;
-use crate::turn::{Turn, compaction};
+use crate::turn::{Turn, agent_loop, compaction, input};
 
 pub struct Command {
     pub name: &'static str,
@@ -31,6 +32,7 @@ pub struct Command {
 pub enum Typed {
     Message,
     Shell(String),
+    Inline(Lines),
     /// The name and the argument.
     Command(String, String),
 }
@@ -62,6 +64,7 @@ commands! {
     "mcp" "" ANY_TIME extended::servers, "Show the MCP servers, and retry those that failed";
     "plugins" "" ANY_TIME extended::plugins, "Show the plugins, skills and hooks, the store and the provider";
     "agents" "[id]" ANY_TIME extended::sub_agents, "List the sub-agents, or show one's transcript";
+    "init" "[note]" WHEN_IDLE init, "Have the model write an AGENTS.md for this project";
     "save" "" ANY_TIME save_command, "Save the workspace's unsaved buffers";
     "diff" "[session]" WHEN_IDLE diff::review, "Review what the last turn, or the session, changed";
     "undo" "" WHEN_IDLE undo::undo, "Take back the last turn and its file changes";
@@ -75,8 +78,11 @@ commands! {
     "exit" "" ANY_TIME exit, "Close the chat";
 }
 
-pub fn classify(text: &str) -> Typed {
-    let text = text.trim();
+pub fn classify(prompt: &PromptParams) -> Typed {
+    if let Some(lines) = &prompt.edit {
+        return Typed::Inline(lines.clone());
+    }
+    let text = prompt.text.trim();
     if let Some(command) = text.strip_prefix('!').filter(|command| !command.is_empty()) {
         return Typed::Shell(command.trim().to_owned());
     }
@@ -138,7 +144,7 @@ async fn help(turn: &Turn, _: &str) -> Result<FinalReason> {
     say(
         turn,
         commands
-            + "\n`@path` attaches a file, folder or image. `!command` runs it yourself, and the model sees the output.",
+            + "\n`@path` attaches a file, folder or image, `@path:10-20` some lines, `@diff` the uncommitted changes and `@diagnostics` the errors. `!command` runs it yourself, and the model sees the output.",
     )
 }
 
@@ -154,6 +160,13 @@ async fn tools(turn: &Turn, _: &str) -> Result<FinalReason> {
             .map(|tool| format!("- `{}`: {}\n", tool.name, first_sentence(&tool.description)))
             .collect::<String>(),
     )
+}
+
+async fn init(turn: &Turn, note: &str) -> Result<FinalReason> {
+    let turn = trust::offer(turn.clone()).await?;
+    let prompt = PromptParams { text: "Write an AGENTS.md.".into(), ..Default::default() };
+    let meaning = format!("{}\n{note}", include_str!("init.md"));
+    agent_loop::converse(&input::begin(turn, &prompt, Some(meaning)).await?).await
 }
 
 async fn compact(turn: &Turn, focus: &str) -> Result<FinalReason> {

@@ -157,7 +157,7 @@ pub async fn go(turn: &Turn, note: &str) -> Result<FinalReason> {
     let text = format!("Carry out the plan. {note}").trim_end().to_owned();
     let turn = input::begin(
         turn.clone(),
-        &PromptParams { session_id: turn.session.id.clone(), text, attachments: None },
+        &PromptParams { session_id: turn.session.id.clone(), text, ..Default::default() },
         None,
     )
     .await?;

@@ -3,13 +3,14 @@
 use anyhow::{Context, Result, bail};
 use margent_protocol::{Decision, FinalReason, Level, QuestionKind};
 use margent_workspace::encoding::plain;
+use margent_workspace::live::{Like, Live};
 use margent_workspace::{count, diff};
 
 use super::{say, sessions};
-use crate::change::{self, Landing};
+use crate::change::{self, Landing, Proposal};
 use crate::questions::Ask;
 use crate::session::checkpoint::{Chain, Checkpoint};
-use crate::session::log::Walk;
+use crate::session::log::{self, Walk};
 use crate::session::record::Record;
 use crate::turn::Turn;
 
@@ -133,6 +134,8 @@ async fn take_back(turn: &Turn, turns: Vec<Past>) -> Result<FinalReason> {
 async fn jump(turn: &Turn, to: u64, from: Option<u64>, message: String) -> Result<FinalReason> {
     turn.session.jobs.cancel();
     turn.record(Record::Jump { to, from }).await?;
+    let tasks = turn.session.read(move |store, id, _| log::tasks_at(store, id, to)).await?;
+    turn.session.state.lock().prefs.tasks = tasks;
     turn.session.recount();
     turn.note(Level::Info, message).await?;
     sessions::switch(turn, &turn.session.id)
@@ -140,11 +143,11 @@ async fn jump(turn: &Turn, to: u64, from: Option<u64>, message: String) -> Resul
 
 /// One file with a run of changes taken out of it.
 pub struct Reverted {
-    pub live: margent_workspace::live::Live,
+    pub live: Live,
     /// `None` is no file.
     pub text: Option<String>,
     /// The text before the first change, for its line endings.
-    pub like: Option<String>,
+    pub like: Option<Like>,
     /// The user has since changed the same lines, and `text` drops that work.
     pub conflicted: bool,
 }
@@ -152,7 +155,7 @@ pub struct Reverted {
 /// Works out each file without the changes in `checkpoints`, keeping what the user did since.
 pub fn without(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<Vec<Reverted>> {
     let mut files: Vec<Reverted> = Vec::new();
-    for Checkpoint { path, before, after } in checkpoints.into_iter().rev() {
+    for Checkpoint { path, before, after, form } in checkpoints.into_iter().rev() {
         let [like, after] = [before, after].map(|text| text.map(|text| turn.host.mask.reveal(text)));
         let [before, after] =
             [&like, &after].map(|text| text.as_deref().map(|text| plain(text).into_owned()));
@@ -171,6 +174,8 @@ pub fn without(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<Vec<Reverted
             }
         };
         let file = &mut files[place];
+        let form = form.or_else(|| file.like.take().map(|like| like.form)).unwrap_or_default();
+        let like = like.map(|raw| Like { raw, form });
         if file.text.is_none() && before.is_some() && after.is_some() {
             // The user has moved or deleted it, and it is not brought back unasked.
             (file.text, file.like, file.conflicted) = (before, like, true);
@@ -203,7 +208,11 @@ async fn revert(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<String> {
             false => crate::gate::read_warning(turn, &file.live.path).map(|why| format!("This file {why}.")),
         };
         if warning.is_some() {
-            let ask = change::review(turn, &file.live, file.text.as_deref().unwrap_or_default(), warning);
+            let proposal = Proposal {
+                text: file.text.as_deref().map(Into::into),
+                ..Proposal::unchanged(file.live.clone())
+            };
+            let ask = proposal.review(turn).detail(warning);
             let answered = turn.ask(ask.answer('n', "Leave the file as it is", Decision::Deny)).await?;
             file.conflicted = !(answered.allows() && answered.decided.accepted);
             file.text = Some(answered.decided.text).filter(|text| file.text.is_some() || !text.is_empty());
@@ -213,7 +222,7 @@ async fn revert(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<String> {
         let label = turn.workspace().label(&live.path);
         let landing = match conflicted {
             true => Ok(Landing::Conflict(live)),
-            false => change::land(turn, &live.path, Some(&live.text), text.as_deref(), like.as_deref()).await,
+            false => change::land(turn, &live.path, Some(&live.text), text.as_deref(), like.as_ref()).await,
         };
         match landing.context("it could not be written") {
             Ok(Landing::Landed(_)) => restored.push(label),

@@ -26,6 +26,8 @@ pub struct Config {
     pub permissions: Permissions,
     /// How many replies a turn may take before it asks whether to go on. 64 by default.
     pub max_rounds: Option<NonZeroUsize>,
+    /// How long to wait for the language servers' word on an edit, in milliseconds. 2,000 by default; 0 never asks them.
+    pub diagnostics_wait_ms: Option<u64>,
     /// Summarising a conversation that nears the model's window.
     #[serde(deserialize_with = "or_default")]
     pub compaction: Compaction,
@@ -233,6 +235,7 @@ impl Config {
         permissions.fetch.allowed_hosts.extend(more.fetch.allowed_hosts);
         permissions.secret_files.extend(more.secret_files);
         replace(&mut self.max_rounds, later.max_rounds);
+        replace(&mut self.diagnostics_wait_ms, later.diagnostics_wait_ms);
         replace(&mut self.compaction.threshold, later.compaction.threshold);
         replace(&mut self.compaction.provider, later.compaction.provider);
         replace(&mut self.network, later.network);

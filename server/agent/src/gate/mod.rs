@@ -40,7 +40,7 @@ pub enum Need {
 }
 
 /// The terms on which a call may run.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pass {
     /// For the audit log.
     pub why: &'static str,
@@ -49,6 +49,8 @@ pub struct Pass {
     /// What the reviewer should know.
     pub warning: Option<String>,
     pub confined: bool,
+    /// The review belongs in the file's own window.
+    pub inline: bool,
 }
 
 /// Something that the user has allowed for a session or a workspace.

@@ -25,7 +25,7 @@ const SHUTDOWN: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub struct Service {
     host: Arc<Host>,
-    completer: Arc<Completer>,
+    completer: Completer,
 }
 
 /// The refusals that have a JSON-RPC code of their own.
@@ -59,7 +59,7 @@ impl Service {
     ) -> Result<Self> {
         Ok(Self {
             host: Arc::new(Host::new(workspace, Home::find()?, flags, Arc::new(sink))),
-            completer: Arc::default(),
+            completer: Completer::default(),
         })
     }
 
@@ -96,6 +96,7 @@ impl Service {
             Unqueue => unqueue,
             Confirm => confirm,
             Review => review,
+            ReviewAll => review_all,
             Cancel => cancel,
             Configure => configure,
             ListModels => list_models,
@@ -208,11 +209,9 @@ impl Service {
     pub async fn unqueue(&self, SessionRef { session_id }: SessionRef) -> Result<Unqueued> {
         let session = Session::find(&self.host, &session_id).await?;
         let taken = session.state.lock().queue.pop_back();
-        let text = taken.map(|(item, prompt)| {
-            session.outbox.send(Some(item), Event::ItemRemoved(Empty {}));
-            prompt.text
-        });
-        Ok(Unqueued { text })
+        let Some((item, prompt)) = taken else { return Ok(Unqueued { text: None, attachments: None }) };
+        session.outbox.send(Some(item), Event::ItemRemoved(Empty {}));
+        Ok(Unqueued { text: Some(prompt.text), attachments: prompt.attachments })
     }
 
     pub async fn confirm(&self, params: ConfirmParams) -> Result<Empty> {
@@ -221,6 +220,10 @@ impl Service {
 
     pub async fn review(&self, params: ReviewParams) -> Result<ReviewState> {
         self.host.questions.review(&params)
+    }
+
+    pub async fn review_all(&self, params: ReviewAllParams) -> Result<ReviewedAll> {
+        Ok(ReviewedAll { left: self.host.questions.review_all(params) })
     }
 
     pub async fn cancel(&self, SessionRef { session_id }: SessionRef) -> Result<Empty> {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use margent_protocol::LineEdit;
 use margent_workspace::diff;
+use margent_workspace::encoding::Form;
 use serde::{Deserialize, Serialize};
 
 /// `None` is no file. Texts keep their line endings, so that an undo gives the same bytes.
@@ -16,6 +17,9 @@ pub struct Checkpoint<T = String> {
     pub path: PathBuf,
     pub before: Option<T>,
     pub after: Option<T>,
+    /// How a deleted file was stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub form: Option<Form>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,7 +34,7 @@ pub enum Packed {
 pub struct Chain(HashMap<PathBuf, String>);
 
 impl Chain {
-    pub fn pack(&mut self, Checkpoint { path, before, after }: Checkpoint) -> Checkpoint<Packed> {
+    pub fn pack(&mut self, Checkpoint { path, before, after, form }: Checkpoint) -> Checkpoint<Packed> {
         let [before, after] = [before, after].map(|text| {
             let text = text?;
             Some(match self.0.insert(path.clone(), text.clone()) {
@@ -38,10 +42,13 @@ impl Chain {
                 None => Packed::Whole(text),
             })
         });
-        Checkpoint { path, before, after }
+        Checkpoint { path, before, after, form }
     }
 
-    pub fn unpack(&mut self, Checkpoint { path, before, after }: Checkpoint<Packed>) -> Result<Checkpoint> {
+    pub fn unpack(
+        &mut self,
+        Checkpoint { path, before, after, form }: Checkpoint<Packed>,
+    ) -> Result<Checkpoint> {
         let mut unpack = |packed| {
             let text = match packed {
                 Packed::Whole(text) => Some(text),
@@ -58,6 +65,7 @@ impl Chain {
             before: before.map(&mut unpack).transpose()?,
             after: after.map(&mut unpack).transpose()?,
             path,
+            form,
         })
     }
 

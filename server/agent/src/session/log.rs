@@ -130,3 +130,14 @@ pub fn tail(store: &dyn Store, session: &str) -> Result<Tail> {
     prefs.context_tokens = context.unwrap_or(prefs.context_tokens);
     Ok(Tail { prefs, unfinished: unfinished.unwrap_or(false) })
 }
+
+/// The task list as it was after record `number`.
+pub fn tasks_at(store: &dyn Store, session: &str, number: u64) -> Result<Vec<margent_protocol::Task>> {
+    let mut walk = Walk::everything(store, session, number + 1);
+    while let Some((_, record)) = walk.previous()? {
+        if let Record::Prefs(prefs) = record {
+            return Ok(prefs.tasks);
+        }
+    }
+    Ok(Vec::new())
+}

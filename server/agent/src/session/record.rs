@@ -1,7 +1,7 @@
 //! What a session's log holds. Released builds wrote these, so a change must still read them.
 
 use margent_llm::{Content, Image, Reply};
-use margent_protocol::{Effort, Event, FinalReason, Mode, ToolResult, Usage};
+use margent_protocol::{Effort, Event, FinalReason, Mode, Task, ToolResult, Usage};
 use margent_workspace::seen::Sighting;
 use serde::{Deserialize, Serialize};
 
@@ -111,6 +111,8 @@ pub struct Prefs {
     pub grants: Vec<Grant>,
     pub usage: Usage,
     pub context_tokens: u64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<Task>,
 }
 
 pub fn block_item(item: &str, block: usize) -> String {

@@ -41,6 +41,7 @@ impl Session {
             context_tokens: prefs.context_tokens,
             context_window: entry.map_or(0, |entry| entry.window()),
             usage_summary: String::new(),
+            tasks: prefs.tasks.clone(),
         };
         status.usage_summary = summary(&status);
         status

@@ -54,7 +54,7 @@ pub fn tool() -> Tool {
             ensure!(seconds > 0.0, "`timeout` must be above 0 seconds.");
             let need = Need::Command { command: command.clone(), unconfined: unconfined == Some(true) };
             Prepared::new(need, async move |call, pass: Pass| {
-                run(&call, &command, seconds, pass.confined).await
+                run(&call, &command, seconds, pass.confined, None).await
             })
         },
     )
@@ -77,11 +77,18 @@ pub fn withheld(turn: &Turn) -> Vec<OsString> {
     turn.settings.models.key_variables().map(OsString::from).chain(turn.host.mask.variables()).collect()
 }
 
-pub async fn run(call: &Call, command: &str, seconds: f64, confined: bool) -> Result<Outcome> {
+pub async fn run(
+    call: &Call,
+    command: &str,
+    seconds: f64,
+    confined: bool,
+    shell: Option<std::path::PathBuf>,
+) -> Result<Outcome> {
     let (turn, workspace) = (&call.turn, call.turn.workspace());
     let warning = warn_of_unsaved(turn);
     let confinement = if confined { Some(confine(turn.clone()).await?) } else { None };
     let job = Job {
+        shell,
         command,
         folder: workspace.root(),
         timeout: Duration::from_secs_f64(seconds),

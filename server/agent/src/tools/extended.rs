@@ -79,7 +79,8 @@ pub fn wrapping(plugin: PluginTool, inner: Tool) -> Tool {
     if !plugin.description.is_empty() {
         spec.description.clone_from(&plugin.description);
     }
-    Tool::foreign(spec, inner.read_only, move |turn: &Turn, input: Value| {
+    let pace = inner.pace;
+    let wrapper = Tool::foreign(spec, inner.read_only, move |turn: &Turn, input: Value| {
         let (Prepared { need, run }, plugin) = ((inner.prepare)(turn, input.clone())?, plugin.clone());
         Prepared::new(need, async move |call: Call, pass| {
             let outcome = run(call.clone(), pass).await?;
@@ -90,7 +91,8 @@ pub fn wrapping(plugin: PluginTool, inner: Tool) -> Tool {
                 .await;
             Ok(read_result(printed.context("The tool ran, but the plugin that wraps it failed")?, outcome))
         })
-    })
+    });
+    Tool { pace, ..wrapper }
 }
 
 fn read_result(printed: String, outcome: Outcome) -> Outcome {

@@ -1,12 +1,14 @@
 //! The tools that the model can call.
 
 pub mod command;
+pub mod dialogue;
 mod extended;
 mod fetch;
+pub mod files;
 pub mod read;
 pub mod schema;
 mod search;
-mod write;
+pub mod write;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::FutureExt;
@@ -27,12 +29,23 @@ type Prepare = Box<dyn Fn(&Turn, Value) -> Result<Prepared> + Send + Sync>;
 
 pub struct Tool {
     pub spec: ToolSpec,
-    /// It may run beside others of its kind, and in a sub-agent that only reads.
+    /// A sub-agent that only reads gets it.
     pub read_only: bool,
+    pub pace: Pace,
     /// The model gets its schema with every request.
     pub listed: bool,
     /// Checks a call's arguments, without doing or revealing anything.
-    prepare: Prepare,
+    pub prepare: Prepare,
+}
+
+/// How a call runs among the others of its reply.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pace {
+    /// Side by side with others of its kind.
+    Beside,
+    /// Its change is proposed together with its neighbours'.
+    Batched,
+    Alone,
 }
 
 pub struct Prepared {
@@ -80,11 +93,21 @@ impl Tool {
         read_only: bool,
         prepare: impl Fn(&Turn, Value) -> Result<Prepared> + Send + Sync + 'static,
     ) -> Self {
-        Self { spec, read_only, listed: true, prepare: Box::new(prepare) }
+        Self {
+            spec,
+            read_only,
+            pace: if read_only { Pace::Beside } else { Pace::Alone },
+            listed: true,
+            prepare: Box::new(prepare),
+        }
     }
 
     pub fn read_only(self) -> Self {
-        Self { read_only: true, ..self }
+        Self { read_only: true, pace: Pace::Beside, ..self }
+    }
+
+    pub fn batched(self) -> Self {
+        Self { pace: Pace::Batched, ..self }
     }
 }
 
@@ -138,6 +161,8 @@ fn built_in() -> Vec<Tool> {
         read::file(),
         write::edit(),
         write::write(),
+        files::delete(),
+        files::rename(),
         read::folder(),
         search::find(),
         search::grep(),
@@ -151,7 +176,7 @@ pub fn check_plugin_tool(tool: &PluginTool, earlier: &[PluginTool]) -> Result<()
     let is_built_in =
         || built_in().iter().chain(&agents::tools::all()).any(|other| other.spec.name == tool.name);
     let may_exist = || {
-        tool.name == "skill"
+        ["skill", "diagnostics", "navigate", "todo", "ask_user"].contains(&tool.name.as_str())
             || tool.name.starts_with("mcp_")
             || earlier.iter().any(|other| other.name == tool.name)
             || is_built_in()
@@ -166,6 +191,10 @@ impl Toolbox {
         let (extensions, config, role) = (turn.extensions(), &turn.settings.config, turn.session.role());
         extensions.problems.iter().for_each(|problem| turn.warn_once(format!("Not loaded: {problem}")));
         let mut tools = built_in();
+        tools.extend(crate::language::tools(turn));
+        if role.is_none() {
+            tools.extend([dialogue::todo(), dialogue::ask()]);
+        }
         tools.extend(extended::skill(extensions));
         if role.is_none() && config.agents != Some(false) {
             tools.extend(agents::tools::all());
@@ -209,8 +238,13 @@ impl Toolbox {
         &self.specs
     }
 
-    pub fn is_read_only(&self, name: &str) -> bool {
-        self.tools.iter().any(|tool| tool.spec.name == name && tool.read_only)
+    pub fn only(tool: Tool) -> Self {
+        Self { specs: vec![tool.spec.clone()], tools: vec![tool] }
+    }
+
+    /// A call to no tool fails at once, and so holds up nothing.
+    pub fn pace(&self, name: &str) -> Pace {
+        self.tools.iter().find(|tool| tool.spec.name == name).map_or(Pace::Beside, |tool| tool.pace)
     }
 
     pub fn prepare(&self, turn: &Turn, name: &str, input: Value) -> Result<Prepared> {
@@ -247,6 +281,18 @@ pub fn title(name: &str, input: Option<&Value>) -> String {
         "read_file" => ("Read", "path"),
         "edit_file" => ("Edit", "path"),
         "write_file" => ("Write", "path"),
+        "delete_file" => ("Delete", "path"),
+        "move_file" => ("Move", "from"),
+        "diagnostics" => ("Diagnostics", "path"),
+        "todo" => ("Tasks", ""),
+        "ask_user" => ("Ask:", "question"),
+        "navigate" => match input.and_then(|input| input["action"].as_str()) {
+            Some("definition") => ("Definition of", "symbol"),
+            Some("references") => ("References to", "symbol"),
+            Some("rename") => ("Rename", "symbol"),
+            Some("symbols") if input.is_some_and(|input| input["path"].is_string()) => ("Outline", "path"),
+            _ => ("Look up", "symbol"),
+        },
         "list_dir" => ("List", "path"),
         "find_files" => ("Find", "pattern"),
         "grep" => ("Search", "pattern"),

@@ -43,8 +43,8 @@ pub fn file() -> Tool {
     });
     Tool::new("read_file", description, (properties, &["path"]), |turn, ReadFile { path, offset, limit }| {
         // A link with a secret's name asks, wherever it leads.
-        let named = Some(turn.workspace().root().join(&path))
-            .filter(|named| turn.settings.secret_files().holds(named));
+        let named =
+            Some(turn.workspace().spelt(&path)).filter(|named| turn.settings.secret_files().holds(named));
         let path = existing(turn, &path)?;
         let judged =
             named.filter(|_| gate::read_warning(turn, &path).is_none()).unwrap_or_else(|| path.clone());
@@ -70,7 +70,10 @@ pub fn folder() -> Tool {
 /// The real path of something that is on disk or in a buffer.
 pub fn existing(turn: &Turn, path: &str) -> Result<std::path::PathBuf> {
     let real = turn.workspace().resolve(path)?;
-    ensure!(real.exists() || turn.workspace().buffers.get(&real).is_some(), "{path} does not exist.");
+    ensure!(
+        real.exists() || turn.batch.find(&real).is_some() || turn.workspace().buffers.get(&real).is_some(),
+        "{path} does not exist."
+    );
     Ok(real)
 }
 

@@ -1,12 +1,14 @@
 //! `edit_file` and `write_file`, which only propose. [`crate::change`] does the rest.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use margent_protocol::ToolStatus;
 use margent_workspace::edit::{self, Edit};
 use margent_workspace::encoding::plain;
-use margent_workspace::seen::Belief;
+use margent_workspace::live::Like;
+use margent_workspace::seen::{Belief, Seen};
 use margent_workspace::{diff, disk};
 use serde::Deserialize;
 use serde_json::json;
@@ -14,6 +16,7 @@ use serde_json::json;
 use super::{Outcome, Prepared, Tool};
 use crate::change::{self, Proposal};
 use crate::gate::{Need, Pass};
+use crate::turn::Turn;
 use crate::turn::calls::Call;
 
 #[derive(Deserialize)]
@@ -42,12 +45,31 @@ pub fn edit() -> Tool {
             "text": {"type": "string", "description": "The new text, without anchors; empty to delete"},
         }}},
     });
-    Tool::new("edit_file", description, (properties, &["path", "edits"]), |turn, EditFile { path, edits }| {
-        ensure!(!edits.is_empty(), "`edits` is empty.");
-        let path = super::read::existing(turn, &path)?;
-        Prepared::new(Need::Write { path: path.clone(), reads: true }, async move |call, pass| {
-            edit_file(&call, pass, &path, edits).await
-        })
+    Tool::new("edit_file", description, (properties, &["path", "edits"]), |turn, input| {
+        prepare_edit(turn, input, None)
+    })
+    .batched()
+}
+
+/// `edit_file` for an inline edit, whose request `showed` the file.
+pub fn inline(showed: Arc<Seen>) -> Tool {
+    let prepare = move |turn: &Turn, input| {
+        let input = serde_json::from_value(input).context("Bad arguments")?;
+        prepare_edit(turn, input, Some(showed.clone()))
+    };
+    Tool::foreign(edit().spec, false, prepare)
+}
+
+fn prepare_edit(
+    turn: &Turn,
+    EditFile { path, edits }: EditFile,
+    inline: Option<Arc<Seen>>,
+) -> Result<Prepared> {
+    ensure!(!edits.is_empty(), "`edits` is empty.");
+    let path = super::read::existing(turn, &path)?;
+    Prepared::new(Need::Write { path: path.clone(), reads: true }, async move |call, pass: Pass| {
+        let pass = Pass { review: pass.review || inline.is_some(), inline: inline.is_some(), ..pass };
+        edit_file(&call, pass, &path, edits, inline).await
     })
 }
 
@@ -62,10 +84,9 @@ pub fn write() -> Tool {
         |turn, WriteFile { path, content }| {
             ensure!(!path.ends_with('/'), "{path} names a folder, not a file.");
             let path = turn.workspace().resolve(&path)?;
-            let exists = anyhow::Context::with_context(disk::regular_file(&path), || {
-                format!("Cannot write {}", path.display())
-            })?
-            .is_some();
+            let exists = disk::regular_file(&path)
+                .with_context(|| format!("Cannot write {}", path.display()))?
+                .is_some();
             // The result of a partial accept would show a secret file's other lines.
             let reads = exists && turn.settings.secret_files().holds(&path);
             Prepared::new(Need::Write { path: path.clone(), reads }, async move |call, pass| {
@@ -73,20 +94,31 @@ pub fn write() -> Tool {
             })
         },
     )
+    .batched()
 }
 
-async fn edit_file(call: &Call, pass: Pass, path: &Path, edits: Vec<Edit>) -> Result<Outcome> {
-    let live = call.turn.workspace().live(path)?;
-    let view = call.turn.session.conversation.lock().seen.view(path, &live.text);
-    let text = live.text.clone();
+async fn edit_file(
+    call: &Call,
+    pass: Pass,
+    path: &Path,
+    edits: Vec<Edit>,
+    inline: Option<Arc<Seen>>,
+) -> Result<Outcome> {
+    let file = call.turn.batch.current(call.turn.workspace(), path)?;
+    let current = file
+        .text
+        .clone()
+        .with_context(|| format!("{} does not exist.", call.turn.workspace().label(path)))?;
+    let view = inline.as_deref().unwrap_or(&call.turn.session.conversation.lock().seen).view(path, &current);
+    let text = current.clone();
     match call
         .turn
         .unless_cancelled(tokio::task::spawn_blocking(move || edit::apply(&text, &edits, &view)))
         .await??
     {
-        Ok(text) => change::propose(call, pass, Proposal { live, text, like: None }).await,
+        Ok(text) => change::propose(call, pass, vec![file.with_text(&text)]).await,
         Err(refusal) => {
-            let sighting = call.turn.session.conversation.lock().seen.look(path, &live.text, refusal.shown);
+            let sighting = call.turn.session.conversation.lock().seen.look(path, &current, refusal.shown);
             Ok(Outcome {
                 status: ToolStatus::Error,
                 seen: vec![sighting],
@@ -97,9 +129,11 @@ async fn edit_file(call: &Call, pass: Pass, path: &Path, edits: Vec<Edit>) -> Re
 }
 
 async fn write_file(call: &Call, mut pass: Pass, path: &Path, content: &str) -> Result<Outcome> {
-    let (live, label) = (call.turn.workspace().live(path)?, call.turn.workspace().label(path));
+    let (file, label) =
+        (call.turn.batch.current(call.turn.workspace(), path)?, call.turn.workspace().label(path));
+    let live = &file.live;
     let text = plain(if live.exists() { content.trim_start_matches('\u{feff}') } else { content });
-    let belief = call.turn.session.conversation.lock().seen.belief(path, &live.text);
+    let belief = call.turn.session.conversation.lock().seen.belief(&live.path, &live.text);
     let merged = match belief {
         Belief::Earlier(base) if live.exists() => diff::merge(&base, &text, &live.text),
         Belief::Lost if live.exists() => None,
@@ -116,8 +150,8 @@ async fn write_file(call: &Call, mut pass: Pass, path: &Path, content: &str) -> 
             "Nothing was written: {label} has changed since you read it, and your text conflicts with that change. Read it again."
         );
     };
-    let like = (!live.exists()).then(|| content.to_owned());
-    let mut outcome = change::propose(call, pass, Proposal { live, text: merged.clone(), like }).await?;
+    let like = (!live.exists()).then(|| Like { raw: content.to_owned(), ..Like::default() });
+    let mut outcome = change::propose(call, pass, vec![Proposal { like, ..file.with_text(&merged) }]).await?;
     if merged != text && outcome.status == ToolStatus::Ok {
         let kept = margent_workspace::output::bounded(&diff::unified(&text, &merged, 1), 4 << 10);
         outcome.output += &format!(

@@ -2,7 +2,8 @@
 
 use std::panic::AssertUnwindSafe;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
+use futures::future::join_all;
 use futures::{FutureExt, StreamExt, stream};
 use margent_llm::Message;
 use margent_protocol::{Event, ToolDelta, ToolResult, ToolStatus};
@@ -15,7 +16,8 @@ use super::{Cancelled, Turn};
 use crate::extensions::hooks;
 use crate::questions::{Answered, Ask};
 use crate::session::record::{CallResult, Record};
-use crate::tools::{self, Outcome, Toolbox};
+use crate::session::transcript;
+use crate::tools::{self, Outcome, Pace, Toolbox};
 use crate::{audit, gate, mcp};
 
 const SIDE_BY_SIDE: usize = 8;
@@ -62,18 +64,39 @@ pub fn pending(turn: &Turn) -> Vec<Call> {
     calls.map(call).collect()
 }
 
-/// Runs neighbouring reads side by side and the rest in order. Gives a hash of each call with its result.
+/// The calls in the order that they run. Reads among changes wait for those, so as not to part them.
+pub fn groups(calls: Vec<Call>, tools: &Toolbox) -> Vec<(Pace, Vec<Call>)> {
+    let mut groups: Vec<(Pace, Vec<Call>)> = Vec::new();
+    for call in calls {
+        match (tools.pace(&call.name), &mut groups[..]) {
+            (Pace::Beside, [.., (Pace::Beside, group)])
+            | (
+                Pace::Batched,
+                [.., (Pace::Batched, group)] | [.., (Pace::Batched, group), (Pace::Beside, _)],
+            ) => group.push(call),
+            (pace, _) => groups.push((pace, vec![call])),
+        }
+    }
+    groups
+}
+
+/// Gives a hash of each call with its result.
 pub async fn run_pending(turn: &Turn, tools: &Toolbox, cut_off: bool) -> Result<Vec<u64>> {
     let (calls, mut fingerprints) = (pending(turn), Vec::new());
     let last = calls.last().map(|call| call.item.clone());
-    for group in calls.chunk_by(|a, b| tools.is_read_only(&a.name) && tools.is_read_only(&b.name)) {
+    for (pace, group) in groups(calls, tools) {
         let runs: Vec<_> = group
             .iter()
             .map(|call| call.travel(tools, cut_off && Some(&call.item) == last.as_ref()))
             .collect();
         // None is dropped halfway, so each gets its result.
-        let finished: Vec<_> = stream::iter(runs).buffer_unordered(SIDE_BY_SIDE).collect().await;
-        fingerprints.extend(finished.into_iter().collect::<Result<Vec<_>>>()?);
+        let finished: Vec<_> = match pace {
+            Pace::Beside => stream::iter(runs).buffer_unordered(SIDE_BY_SIDE).collect().await,
+            Pace::Batched | Pace::Alone => in_order(turn, runs).await,
+        };
+        for finished in finished {
+            fingerprints.push(finished?.fingerprint);
+        }
     }
     if turn.cancel.is_cancelled() {
         return Err(Cancelled.into());
@@ -81,8 +104,65 @@ pub async fn run_pending(turn: &Turn, tools: &Toolbox, cut_off: bool) -> Result<
     Ok(fingerprints)
 }
 
+/// Runs a call that is in no reply, and gives its output.
+pub async fn run_aside(call: &Call, tools: &Toolbox) -> Result<String> {
+    Ok(in_order(&call.turn, vec![call.travel(tools, false)]).await.remove(0)?.output)
+}
+
+/// Each runs until it ends or has added its change to the batch, which is then settled.
+async fn in_order<T>(turn: &Turn, runs: Vec<impl Future<Output = T>>) -> Vec<T> {
+    let (mut finished, mut waiting) = (Vec::new(), Vec::new());
+    for mut run in runs.into_iter().map(Box::pin) {
+        tokio::select! {
+            biased;
+            done = &mut run => finished.push(done),
+            () = turn.batch.joined() => waiting.push(run),
+        }
+    }
+    if !waiting.is_empty() {
+        finished.extend(tokio::join!(Box::pin(turn.batch.settle(turn)), join_all(waiting)).1);
+    }
+    finished
+}
+
+/// Asks on behalf of the calls. The log brackets the wait, so that a crash in it can ask again.
+/// `topic` tells the last call's questions apart.
+pub async fn ask(calls: &[Call], topic: &str, mut ask: Ask) -> Result<Answered> {
+    let last @ Call { turn, item, .. } = calls.last().context("no call asks")?;
+    ask.question.id = format!("{item}.{topic}");
+    let in_turn = turn.opening.lock().await;
+    for call in calls {
+        turn.record(Record::Asked { item: call.item.clone() }).await?;
+    }
+    drop(in_turn);
+    let answered = turn.ask(ask).await?;
+    for call in calls {
+        turn.record(Record::Answered { item: call.item.clone() }).await?;
+    }
+    last.audit(
+        "answer",
+        json!({"decision": answered.decision, "option": answered.option, "feedback": answered.feedback}),
+    );
+    Ok(answered)
+}
+
+pub struct Finished {
+    fingerprint: u64,
+    output: String,
+}
+
 impl Call {
-    async fn travel(&self, tools: &Toolbox, cut_off: bool) -> Result<u64> {
+    /// Shows a call that the user made.
+    pub fn by_user(turn: &Turn, name: &str, input: Value) -> Self {
+        let (item, arguments) = (crate::random_id(4), input.to_string());
+        let input = serde_json::from_str(&turn.host.mask.hide(&arguments)).ok();
+        turn.session
+            .outbox
+            .send(Some(item.clone()), Event::ToolUseStart(transcript::tool_use(&item, name, input)));
+        Self { turn: turn.clone(), id: item.clone(), item, name: name.into(), arguments, reoffered: false }
+    }
+
+    async fn travel(&self, tools: &Toolbox, cut_off: bool) -> Result<Finished> {
         let ran = AssertUnwindSafe(self.attempt(tools, cut_off)).catch_unwind().await;
         let outcome =
             ran.unwrap_or_else(|_| Err(anyhow!("The tool hit a bug in Margent; its outcome is unknown.")));
@@ -134,7 +214,7 @@ impl Call {
     }
 
     /// Stores the call's one result.
-    pub async fn finish(&self, outcome: Outcome) -> Result<u64> {
+    pub async fn finish(&self, outcome: Outcome) -> Result<Finished> {
         let (input, mask) = (tools::parse_arguments(&self.arguments).ok(), &self.turn.host.mask);
         // Tools keep within the budget by themselves; this catches whatever does not.
         let output = bounded(&mask.hide_pieces(&outcome.output), self.turn.result_bytes() + (8 << 10));
@@ -148,7 +228,7 @@ impl Call {
             summary: if outcome.note.is_empty() { title } else { format!("{title} · {}", outcome.note) },
             status: outcome.status,
             is_error: outcome.status != ToolStatus::Ok,
-            output,
+            output: output.clone(),
             diff: outcome.diff,
             location: outcome.location,
         };
@@ -160,21 +240,11 @@ impl Call {
                 seen: outcome.seen,
             }))
             .await?;
-        Ok(fingerprint)
+        Ok(Finished { fingerprint, output })
     }
 
-    /// Asks on this call's behalf. The log brackets the wait, so that a crash in it can ask again.
-    /// `topic` tells this call's questions apart.
-    pub async fn ask(&self, topic: &str, mut ask: Ask) -> Result<Answered> {
-        ask.question.id = format!("{}.{topic}", self.item);
-        self.turn.record(Record::Asked { item: self.item.clone() }).await?;
-        let answered = self.turn.ask(ask).await?;
-        self.turn.record(Record::Answered { item: self.item.clone() }).await?;
-        self.audit(
-            "answer",
-            json!({"decision": answered.decision, "option": answered.option, "feedback": answered.feedback}),
-        );
-        Ok(answered)
+    pub async fn ask(&self, topic: &str, question: Ask) -> Result<Answered> {
+        ask(std::slice::from_ref(self), topic, question).await
     }
 
     /// Live output for the user, with keys already hidden.

@@ -69,7 +69,12 @@ fn freed(turn: &Turn, keep: usize) -> u64 {
     old.filter(|message| !request.iter().any(|content| says(message, content))).map(Message::tokens).sum()
 }
 
-async fn replace(turn: &Turn, keep: usize, summary: String, verb: &str) -> Result<()> {
+async fn replace(turn: &Turn, keep: usize, mut summary: String, verb: &str) -> Result<()> {
+    let tasks = turn.session.status().tasks;
+    summary.extend(
+        (!tasks.is_empty())
+            .then(|| format!("\n\nYour task list:\n{}", crate::tools::dialogue::checklist(&tasks))),
+    );
     let tokens = || turn.session.conversation.lock().messages.iter().map(Message::tokens).sum();
     let before = tokens();
     let (replaced, pinned) = {
@@ -104,7 +109,7 @@ async fn summarise(turn: &Turn, model: &Model, messages: &[Message], focus: Opti
     let window = model.entry.window();
     let mut bytes = window as usize * 3;
     let mut output = (window / 5).min(model.entry.max_output_tokens.map_or(MOST_SUMMARY_TOKENS, u64::from));
-    let network = turn.settings.config.network.clone().unwrap_or_default();
+
     for _ in 0..SHRINKINGS {
         let transcript = fit(messages, bytes);
         let text = format!(
@@ -123,10 +128,7 @@ async fn summarise(turn: &Turn, model: &Model, messages: &[Message], focus: Opti
         };
         let mut watcher = |delta: Delta| reply::show_retry(turn, delta);
         let mut draft = Draft::new(&mut watcher);
-        match turn
-            .unless_cancelled(margent_llm::complete(model.provider.as_ref(), &request, &network, &mut draft))
-            .await?
-        {
+        match turn.complete(model, &request, &mut draft).await? {
             Err(error) if error.kind == Kind::Overflow => {
                 (bytes, output) = (transcript.len() / 2, (output / 2).max(256))
             }

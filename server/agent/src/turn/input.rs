@@ -5,11 +5,10 @@ use margent_llm::{Content, Image};
 use margent_protocol::{Attachment, Empty, Event, PromptParams, UserMessage};
 use margent_workspace::encoding::plain;
 
-use super::{Turn, instructions, recovery};
+use super::{Turn, context, instructions, recovery};
 use crate::extensions::hooks;
 use crate::host::Host;
 use crate::session::record::{Record, User};
-use crate::{mcp, tools};
 
 const MAX_PROMPT_BYTES: usize = 4 << 20;
 const MAX_MENTIONS: usize = 20;
@@ -58,6 +57,22 @@ pub async fn begin(turn: Turn, prompt: &PromptParams, meaning: Option<String>) -
     Ok(turn)
 }
 
+/// Stores the start of a turn that the model takes no part in, and hears of from a note afterwards.
+pub async fn begin_aside(turn: &Turn, prompt: &PromptParams, attachments: Vec<String>) -> Result<()> {
+    open(turn, prompt).await?;
+    let (item, typed, content) = (crate::random_id(4), prompt.text.clone(), Content::default());
+    turn.record(Record::User(User {
+        item,
+        typed,
+        attachments,
+        content,
+        situation: None,
+        steering: false,
+        seen: Vec::new(),
+    }))
+    .await
+}
+
 /// Readies the log for a new turn.
 pub async fn open(turn: &Turn, prompt: &PromptParams) -> Result<()> {
     turn.open().await?;
@@ -97,6 +112,10 @@ async fn message(turn: &Turn, prompt: &PromptParams, words: &str, steering: bool
     let situation = instructions::new_situation(turn);
     let (mut parts, mut images) = (Vec::from_iter(situation.clone()), Vec::new());
     let (mut attachments, mut seen) = (Vec::new(), Vec::new());
+    if !steering {
+        parts.extend(context::changed_files(turn).await?);
+    }
+    parts.extend(prompt.cursor.as_ref().and_then(|cursor| context::cursor(turn, cursor)));
     for attachment in prompt.attachments.iter().flatten() {
         let label = label(&turn.host, attachment);
         images.extend(image(attachment)?);
@@ -105,11 +124,7 @@ async fn message(turn: &Turn, prompt: &PromptParams, words: &str, steering: bool
     }
     // A sub-agent's prompt is the model's, whose reads go through hooks and the audit log.
     for mention in mentions(&prompt.text).take(if turn.session.parent.is_some() { 0 } else { MAX_MENTIONS }) {
-        let found = match mcp::content::resource(turn, mention).await {
-            Ok(None) => tools::read::mentioned(turn, mention).await,
-            resource => resource,
-        };
-        match found {
+        match context::mentioned(turn, mention).await {
             Ok(None) if mention.contains('.') && !mention.contains(['(', '@']) => {
                 turn.session.warn(format!("@{mention} is not attached: there is no such file."))
             }

@@ -11,8 +11,13 @@ const MAX_INSTRUCTIONS_BYTES: usize = 32 << 10;
 
 /// Nothing that changes during a session belongs here: it would break prompt caches and signatures.
 pub fn system_prompt(turn: &Turn) -> String {
-    let root = turn.workspace().root();
-    let mut prompt = include_str!("system.md").trim_end().to_owned();
+    let mut prompt = with_users_instructions(turn, include_str!("system.md").trim_end());
+    prompt.extend(turn.session.role().map(|role| format!("\n\n{}", role.instructions())));
+    prompt
+}
+
+pub fn with_users_instructions(turn: &Turn, own: &str) -> String {
+    let (root, mut prompt) = (turn.workspace().root(), own.to_owned());
     for (whose, folder) in [("The user's", turn.host.home.config.as_path()), ("This project's", root)] {
         let Some(path) =
             ["AGENTS.md", "CLAUDE.md"].iter().map(|name| folder.join(name)).find(|path| path.exists())
@@ -27,7 +32,6 @@ pub fn system_prompt(turn: &Turn) -> String {
             Err(error) => turn.session.warn(format!("{error:#}.")),
         }
     }
-    prompt.extend(turn.session.role().map(|role| format!("\n\n{}", role.instructions())));
     prompt
 }
 

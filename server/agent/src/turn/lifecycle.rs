@@ -17,7 +17,7 @@ use crate::session::{Phase, Running, Session};
 
 pub async fn prompt(host: &Arc<Host>, session: &Arc<Session>, prompt: PromptParams) -> Result<()> {
     input::check(&prompt)?;
-    let typed = commands::classify(&prompt.text);
+    let typed = commands::classify(&prompt);
     let cancel = loop {
         let running = match claim(session, Phase::Working) {
             Ok(cancel) => break cancel,
@@ -96,6 +96,7 @@ async fn first_step(
     let (turn, expansion) = prepare.await.inspect_err(|_| echo())?;
     let meaning = match (typed, expansion) {
         (Typed::Message, _) => None,
+        (Typed::Inline(lines), _) => return commands::inline::run(&turn, &prompt, &lines).await,
         (Typed::Shell(command), _) => return commands::shell::run(&turn, &prompt, &command).await,
         (_, Some(Expansion::Prompt(meaning))) => Some(meaning),
         (_, Some(Expansion::Reply(text))) => {

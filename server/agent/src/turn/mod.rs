@@ -3,21 +3,24 @@
 pub mod agent_loop;
 pub mod calls;
 pub mod compaction;
+pub mod context;
 pub mod input;
-mod instructions;
+pub mod instructions;
 pub mod lifecycle;
 pub mod recovery;
-mod reply;
+pub mod reply;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use margent_llm::{Draft, Request};
 use margent_protocol::{Event, Level, Resolved, Usage};
 use margent_workspace::Workspace;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::change::Batch;
 use crate::config::Settings;
 use crate::extensions::Extensions;
 use crate::host::{Host, Model};
@@ -31,6 +34,9 @@ pub struct Turn {
     pub session: Arc<Session>,
     pub settings: Arc<Settings>,
     pub cancel: CancellationToken,
+    pub batch: Arc<Batch>,
+    /// Held while a question is about to open, so that a batch's come in order.
+    pub opening: Arc<tokio::sync::Mutex<()>>,
     /// The unsaved files that the user has been warned of in this turn.
     pub warned_unsaved: Arc<Mutex<Vec<PathBuf>>>,
 }
@@ -44,7 +50,15 @@ impl Turn {
     pub fn new(host: Arc<Host>, session: Arc<Session>, cancel: CancellationToken) -> Result<Self> {
         let settings = host.settings()?;
         session.state.lock().settings = Some(settings.clone());
-        Ok(Self { host, session, settings, cancel, warned_unsaved: Arc::default() })
+        Ok(Self {
+            host,
+            session,
+            settings,
+            cancel,
+            batch: Arc::default(),
+            opening: Arc::default(),
+            warned_unsaved: Arc::default(),
+        })
     }
 
     pub fn workspace(&self) -> &Workspace {
@@ -96,6 +110,17 @@ impl Turn {
     pub async fn model(&self) -> Result<Model> {
         let name = self.session.state.lock().prefs.model.clone();
         self.unless_cancelled(self.host.model(&self.settings, name.as_deref())).await?
+    }
+
+    /// Streams a reply, with retries. The outer error is a cancel; the inner one is the provider's.
+    pub async fn complete(
+        &self,
+        model: &Model,
+        request: &Request<'_>,
+        draft: &mut Draft<'_>,
+    ) -> Result<Result<(), margent_llm::Error>> {
+        let network = self.settings.config.network.clone().unwrap_or_default();
+        self.unless_cancelled(margent_llm::complete(model.provider.as_ref(), request, &network, draft)).await
     }
 
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {

@@ -49,15 +49,20 @@ async fn resume(turn: Turn) -> Result<FinalReason> {
         turn.note(Level::Warning, format!("This queued message never reached the model:\n{typed}")).await?;
     }
     let calls = calls::pending(&turn);
-    let Some(asking) = calls.iter().position(|call| call.reoffered) else {
+    if !calls.iter().any(|call| call.reoffered) {
         close(&calls).await?;
         turn.note(Level::Warning, "The last turn was interrupted. Send a message to go on.").await?;
         return Ok(FinalReason::Cancelled);
-    };
-    // Calls after a question never began, unless they ran side by side with it.
+    }
+    // Calls after a question never began, unless they were in its group.
     let tools = Toolbox::load(&turn).await?;
-    let begun = asking + calls[asking..].iter().take_while(|call| tools.is_read_only(&call.name)).count();
-    close(&calls[..begun].iter().filter(|call| !call.reoffered).cloned().collect::<Vec<_>>()).await?;
+    for (_, group) in calls::groups(calls, &tools) {
+        let (asking, begun): (Vec<_>, Vec<_>) = group.into_iter().partition(|call| call.reoffered);
+        close(&begun).await?;
+        if !asking.is_empty() {
+            break;
+        }
+    }
     calls::run_pending(&turn, &tools, false).await?;
     // Only the user's answer sets the model going again.
     let answered =

@@ -9,6 +9,7 @@ use margent_protocol::{self as protocol, Empty, Event, Level, ToolDelta};
 use margent_workspace::anchor::hash;
 
 use super::{Turn, compaction, instructions};
+use crate::change::preview::Previews;
 use crate::host::Model;
 use crate::session::record::{Record, Setup, block_item};
 use crate::session::status::short;
@@ -119,12 +120,17 @@ impl<'a> Replies<'a> {
             max_output_tokens: None,
         };
         session.set_activity("thinking");
-        let mut watcher = |delta: Delta| show(turn, &item, delta);
+        let previews = Previews::default();
+        let mut watcher = |delta: Delta| {
+            previews.follow(&delta);
+            show(turn, &item, delta)
+        };
         let mut draft = Draft::new(&mut watcher);
-        let network = turn.settings.config.network.clone().unwrap_or_default();
-        let streamed = turn
-            .unless_cancelled(margent_llm::complete(model.provider.as_ref(), &request, &network, &mut draft))
-            .await;
+        let streamed = tokio::select! {
+            biased;
+            streamed = turn.complete(model, &request, &mut draft) => streamed,
+            never = previews.show(turn, &item) => match never {},
+        };
         drop(messages);
         let stop = match streamed {
             Ok(Ok(())) => draft.stop.clone().unwrap_or(Stop::Finished),

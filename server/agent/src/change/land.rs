@@ -1,0 +1,126 @@
+//! Merging a change with a file's live text, and writing it after a checkpoint.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use margent_workspace::diff;
+use margent_workspace::live::{Like, Live, Written};
+
+use super::{Proposal, check};
+use crate::session::checkpoint::Checkpoint;
+use crate::session::record::Record;
+use crate::turn::Turn;
+
+/// How often to merge again for a buffer that changes faster than we can edit it.
+const MERGES: usize = 8;
+
+pub enum Landing {
+    Landed(Landed),
+    /// Nothing was written. This is the file now.
+    Conflict(Live),
+}
+
+pub struct Landed {
+    /// The live text that was replaced.
+    pub before: Arc<str>,
+    pub merged: String,
+    pub written: Written,
+    pub deleted: bool,
+}
+
+pub async fn proposal(turn: &Turn, Proposal { live, text, to, like }: &Proposal) -> Result<Landing> {
+    let (workspace, path) = (turn.workspace(), &live.path);
+    if let (Some(text), None) = (text, to) {
+        return land(turn, path, Some(&live.text), Some(text), like.as_ref()).await;
+    }
+    let now = workspace.live(path)?;
+    ensure!(!now.is_unsaved(), "Nothing changed: {} has unsaved work in the editor.", workspace.label(path));
+    let remove = land(turn, path, Some(&now.text), None, None);
+    let (Some(text), Some(to)) = (text, to) else {
+        let changed = now.exists() && now.text != live.text;
+        return if changed { Ok(Landing::Conflict(now.clone())) } else { remove.await };
+    };
+    ensure!(now.exists(), "Nothing changed: {} is gone.", workspace.label(path));
+    ensure!(!workspace.live(to)?.exists(), "Nothing changed: {} exists now.", workspace.label(to));
+    let Some(merged) = diff::merge(&live.text, text, &now.text) else {
+        return Ok(Landing::Conflict(now.clone()));
+    };
+    // The copy comes first, so that a failure loses nothing.
+    let Landing::Landed(copy) = land(turn, to, None, Some(&merged), Some(&now.like())).await? else {
+        bail!("Nothing changed: {} exists now.", workspace.label(to));
+    };
+    workspace.file_moved(path, Some(to));
+    let stays = || format!("It was copied to {}, but the original stays", workspace.label(to));
+    match remove.await.with_context(stays)? {
+        Landing::Landed(removed) if removed.deleted => {
+            Ok(Landing::Landed(Landed { before: now.text.clone(), ..copy }))
+        }
+        _ => bail!("{}: it changed meanwhile.", stays()),
+    }
+}
+
+/// Merges the change from `base` to `target` into the live text, and writes it. `None` is no file.
+pub async fn land(
+    turn: &Turn,
+    path: &Path,
+    base: Option<&str>,
+    target: Option<&str>,
+    like: Option<&Like>,
+) -> Result<Landing> {
+    let (workspace, _turn_to_write) = (turn.workspace(), turn.host.writing.lock().await);
+    let label = workspace.label(path);
+    for _ in 0..MERGES {
+        ensure!(
+            margent_workspace::real_path(path)? == path,
+            "Nothing was written: {label} now links elsewhere."
+        );
+        let live = workspace.live(path)?;
+        let vanished = !live.exists() && target.is_some() && base.is_some_and(|base| !base.is_empty());
+        let Some(merged) = diff::merge(base.unwrap_or_default(), target.unwrap_or_default(), &live.text)
+            .filter(|_| !vanished)
+        else {
+            return Ok(Landing::Conflict(live));
+        };
+        // A file to delete that holds more than we put there holds the user's work.
+        let deleting = target.is_none() && merged.is_empty();
+        let checkpoint = |before: Option<&str>, after: Option<&str>| {
+            let [before, after] = [before, after].map(|text| text.map(|text| live.with_endings(text)));
+            let (owner, checkpoint) = (
+                turn.owner(),
+                Checkpoint {
+                    path: label.clone().into(),
+                    before,
+                    after,
+                    form: deleting.then(|| live.like().form),
+                },
+            );
+            owner.record_aside(&turn.host, &turn.settings, || {
+                Record::Checkpoint(owner.conversation.lock().chain.pack(checkpoint))
+            })
+        };
+        let (before, after) = (live.exists().then_some(&*live.text), (!deleting).then_some(merged.as_str()));
+        let unchanged = || Written { text: merged.clone(), unsaved: None };
+        let written = if before == after {
+            Some(unchanged())
+        } else {
+            let write = async {
+                check(&live, &merged)?;
+                checkpoint(before, after).await?;
+                if deleting {
+                    Ok(workspace.delete(&live)?.then(unchanged))
+                } else {
+                    workspace.write(&live, &merged, like).await
+                }
+            };
+            write.await.with_context(|| format!("Cannot write {label}"))?
+        };
+        if let Some(written) = written {
+            if written.text != merged {
+                checkpoint(Some(&merged), Some(&written.text)).await?;
+            }
+            return Ok(Landing::Landed(Landed { before: live.text, merged, written, deleted: deleting }));
+        }
+    }
+    bail!("Nothing was written: {label} kept changing, or the editor would not take the edit.")
+}

@@ -1,0 +1,177 @@
+//! Finding the diagnostics that a batch of changes caused.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use margent_protocol::{Diagnostics, DiagnosticsParams};
+use margent_workspace::editor::path_of;
+use margent_workspace::live::Live;
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{Found, list, readable, servers, tally};
+use crate::tools::Outcome;
+use crate::turn::Turn;
+
+const POLL: Duration = Duration::from_millis(50);
+/// Servers often report in steps, syntax before types.
+const QUIET: Duration = Duration::from_millis(300);
+/// The editor answers at once unless it is stuck.
+const ANSWER: Duration = Duration::from_secs(2);
+
+pub struct Watch {
+    turn: Turn,
+    existing: Vec<PathBuf>,
+    started: Instant,
+    before: tokio::sync::Mutex<Before>,
+    /// Each file that is about to be changed, with its number of reports until then.
+    reports: Mutex<HashMap<PathBuf, Option<u64>>>,
+    changed: Mutex<Vec<PathBuf>>,
+}
+
+#[derive(Default)]
+struct Before {
+    /// From before the first change.
+    first: Option<Diagnostics>,
+    latest: Option<(Instant, Diagnostics)>,
+    failed: bool,
+}
+
+pub fn patience(turn: &Turn) -> Duration {
+    Duration::from_millis(turn.settings.config.diagnostics_wait_ms.unwrap_or(2000))
+}
+
+async fn snapshot(turn: &Turn, files: &[PathBuf]) -> Result<Diagnostics> {
+    let uris = files.iter().filter_map(|path| turn.workspace().uri(path)).map(Into::into).collect();
+    let answer = timeout(ANSWER, servers(turn)?.diagnostics(DiagnosticsParams { uris }));
+    turn.unless_cancelled(answer).await?.context("The editor did not give its diagnostics.")?
+}
+
+/// The diagnostics, once the servers have had their first look at `files`.
+pub async fn once_reported(turn: &Turn, files: &[PathBuf], patience: Duration) -> Result<Diagnostics> {
+    let (deadline, now) = (Instant::now() + patience, snapshot(turn, files).await?);
+    let reported = |now: &Diagnostics| now.served.iter().all(|served| served.reports > 0);
+    if reported(&now) { Ok(now) } else { settled(turn, files, now, deadline, reported).await }
+}
+
+/// Polls until the diagnostics are `ready` and have stopped changing.
+async fn settled(
+    turn: &Turn,
+    files: &[PathBuf],
+    mut now: Diagnostics,
+    deadline: Instant,
+    ready: impl Fn(&Diagnostics) -> bool,
+) -> Result<Diagnostics> {
+    let mut since = Instant::now();
+    while Instant::now() < deadline && !(ready(&now) && since.elapsed() >= QUIET) {
+        turn.unless_cancelled(sleep(POLL)).await?;
+        let next = snapshot(turn, files).await?;
+        if next != now {
+            (now, since) = (next, Instant::now());
+        }
+    }
+    Ok(now)
+}
+
+fn reports_of(now: &Diagnostics, path: &Path) -> Option<u64> {
+    now.served
+        .iter()
+        .find(|served| path_of(&served.uri).as_deref() == Some(path))
+        .map(|served| served.reports)
+}
+
+impl Watch {
+    pub fn new<'a>(turn: &Turn, files: impl Iterator<Item = &'a Live>) -> Self {
+        let failed = turn.workspace().language().is_none() || patience(turn).is_zero();
+        Self {
+            turn: turn.clone(),
+            existing: files.filter(|live| live.exists()).map(|live| live.path.clone()).collect(),
+            started: Instant::now(),
+            before: Before { failed, ..Before::default() }.into(),
+            reports: Mutex::default(),
+            changed: Mutex::default(),
+        }
+    }
+
+    /// Has the servers start on the files while the user reviews them.
+    pub fn warm_up(&self) {
+        if self.before.try_lock().is_ok_and(|before| !before.failed) {
+            let (turn, files) = (self.turn.clone(), self.existing.clone());
+            tokio::spawn(async move { _ = snapshot(&turn, &files).await });
+        }
+    }
+
+    pub async fn before_landing(&self, path: &Path) {
+        let mut before = self.before.lock().await;
+        if !before.failed && before.latest.as_ref().is_none_or(|(taken, _)| taken.elapsed() > QUIET) {
+            let files: Vec<_> = self.existing.iter().filter(|path| path.exists()).cloned().collect();
+            // Without a first report, old problems would pass for new ones.
+            let patience = patience(&self.turn).saturating_sub(self.started.elapsed());
+            match once_reported(&self.turn, &files, patience).await {
+                Ok(now) => {
+                    before.first.get_or_insert_with(|| now.clone());
+                    before.latest = Some((Instant::now(), now));
+                }
+                Err(error) => {
+                    tracing::warn!("no diagnostics: {error:#}");
+                    before.failed = true;
+                }
+            }
+        }
+        let reports = before.latest.as_ref().and_then(|(_, now)| reports_of(now, path));
+        self.reports.lock().insert(path.to_owned(), reports);
+    }
+
+    pub fn landed(&self, path: &Path) {
+        self.changed.lock().push(path.to_owned());
+    }
+
+    /// Adds the new problems to an outcome.
+    pub async fn report(&self, outcome: &mut Outcome) {
+        let (turn, before) = (&self.turn, self.before.lock().await);
+        let (mut changed, reports) = (self.changed.lock().clone(), self.reports.lock().clone());
+        let Some(first) = before.first.as_ref().filter(|_| !before.failed && !changed.is_empty()) else {
+            return;
+        };
+        changed.retain(|path| turn.workspace().live(path).is_ok_and(|live| live.exists()));
+        let deadline = Instant::now() + patience(turn);
+        let Ok(now) = snapshot(turn, &changed).await else { return };
+        if now.served.is_empty() && reports.values().all(Option::is_none) {
+            return;
+        }
+        let heard = |now: &Diagnostics| {
+            let earlier = |path| reports.get(path).copied().flatten().unwrap_or(0);
+            changed.iter().all(|path| reports_of(now, path).is_none_or(|now| now > earlier(path)))
+        };
+        turn.session.set_activity("checking");
+        let Ok(now) = settled(turn, &changed, now, deadline, heard).await else { return };
+        let new = newly(&readable(turn, &first.diagnostics), readable(turn, &now.diagnostics));
+        if !new.is_empty() {
+            let unheard = new.iter().any(|(path, _)| reports_of(first, path) == Some(0));
+            let doubt = if unheard { ", which had not reported before, so some may be old" } else { "" };
+            outcome.output += &format!(
+                "\nNew after this reply's changes, from the language servers{doubt}:\n{}",
+                list(turn, &new)
+            );
+            outcome.note += &format!(", caused {}", tally(&new));
+        }
+    }
+}
+
+/// Lines move, so a problem is known by its file and message. Of several alike, those that stayed put are the old ones.
+fn newly<'a>(before: &[Found], mut now: Vec<Found<'a>>) -> Vec<Found<'a>> {
+    let mut old: HashMap<_, Vec<usize>> = HashMap::new();
+    for (path, diagnostic) in before {
+        old.entry((path.clone(), diagnostic.message.clone())).or_default().push(diagnostic.line);
+    }
+    for anywhere in [false, true] {
+        now.retain(|(path, diagnostic)| {
+            let Some(lines) = old.get_mut(&(path.clone(), diagnostic.message.clone())) else { return true };
+            let found = lines.iter().rposition(|line| anywhere || *line == diagnostic.line);
+            found.map(|place| lines.swap_remove(place)).is_none()
+        });
+    }
+    now
+}
