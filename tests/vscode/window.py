@@ -57,8 +57,11 @@ class Window:
         self.cards = self.chat.locator(".question")
         self.quick_input = page.locator(".quick-input-widget input[type=text], .quick-input-widget .input")
         self.status_bar = page.locator("[id='margent.margent.margent.status']")
+        self.changes_bar = page.locator("[id='margent.margent.margent.changes']")
+        self.changes = self.chat.get_by_role("group", name="Changes")
+        self.toasts = page.locator(".notification-toast")
         self.proposal = page.locator(".monaco-diff-editor .editor.modified")
-        self.review_tabs = page.locator(".tab", has_text=re.compile(r"\((Proposal|New File|Deletion)\)"))
+        self.review_tabs = page.locator(".tab", has_text=re.compile(r"\((Proposal|New File|Deletion|Move)\)"))
 
     def load(self, query: str = "") -> None:
         self.page.goto(f"{self.origin}/?{query or f'folder={self.project.root}'}", timeout=START_MS)
@@ -121,7 +124,7 @@ class Window:
         expect(self.chat.locator(".welcome")).to_be_visible()
 
     def open_file(self, name: str) -> Locator:
-        self.go_to(str(self.project.root / name), name)
+        self.go_to(str(self.project.root / name), Path(name).name)
         expect(self.editor(name).locator(".view-line").first).to_be_visible()
         return self.editor(name)
 

@@ -3,6 +3,8 @@
 import type { DirtyParams, Saved, SaveParams } from "@margent/chat/protocol";
 import * as vscode from "vscode";
 import {
+  DidCloseTextDocumentNotification,
+  DidOpenTextDocumentNotification,
   TextDocumentEdit,
   type ApplyWorkspaceEditParams,
   type ApplyWorkspaceEditResult,
@@ -10,22 +12,28 @@ import {
   type Middleware,
   type TextEdit,
 } from "vscode-languageclient/node";
+import { isUsers } from "./editors";
 
 /** VS Code reports a first keystroke a moment before it calls the document dirty. */
 const DIRTY_SETTLES_MS = 50;
 
+/** The server is told only of the documents that the user has open. It writes any other file itself. */
 export class Buffers implements vscode.Disposable {
   /** Settles once the latest change is on its way to the server. */
   private synced: Promise<unknown> = Promise.resolve();
-  private readonly listener = vscode.workspace.onDidChangeTextDocument((event) => this.changed(event));
+  private readonly open = new Set<vscode.TextDocument>();
+  private readonly listener = vscode.Disposable.from(
+    vscode.workspace.onDidChangeTextDocument((event) => this.changed(event)),
+    vscode.window.tabGroups.onDidChangeTabs(() => this.reconcileAll()),
+    vscode.window.onDidChangeVisibleTextEditors(() => this.reconcileAll()),
+  );
 
   readonly middleware: Middleware = {
-    didOpen: async (document, next) => {
-      await next(document);
-      this.reportDirty(document);
-    },
-    didChange: (event, next) => this.track(next(event)),
-    didSave: (document, next) => this.track(next(document)),
+    didOpen: (document) => this.reconcile(document),
+    didClose: (document) => this.reconcile(document),
+    didChange: (event, next) =>
+      this.open.has(event.document) ? this.track(next(event)) : this.reconcile(event.document),
+    didSave: (document, next) => (this.open.has(document) ? this.track(next(document)) : Promise.resolve()),
     workspace: { handleApplyEdit: (params) => this.applyEdit(params) },
   };
 
@@ -68,16 +76,35 @@ export class Buffers implements vscode.Disposable {
     return { applied };
   }
 
+  private reconcileAll(): void {
+    if (this.client().isRunning())
+      for (const document of vscode.workspace.textDocuments) void this.reconcile(document);
+  }
+
+  private async reconcile(document: vscode.TextDocument): Promise<void> {
+    if (isUsers(document) === this.open.has(document)) return;
+    const client = this.client();
+    const converter = client.code2ProtocolConverter;
+    if (this.open.delete(document)) {
+      const closed = converter.asCloseTextDocumentParams(document);
+      return this.track(client.sendNotification(DidCloseTextDocumentNotification.type, closed));
+    }
+    this.open.add(document);
+    const opened = converter.asOpenTextDocumentParams(document);
+    await this.track(client.sendNotification(DidOpenTextDocumentNotification.type, opened));
+    this.reportDirty(document);
+  }
+
   private changed({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
     if (document.uri.scheme !== "file") return;
-    if (contentChanges.length === 0) this.reportDirty(document);
+    if (contentChanges.length === 0) void this.reconcile(document).then(() => this.reportDirty(document));
     // Either a reload from disk, which the server would take for unsaved work, or a first keystroke.
     else if (!document.isDirty) setTimeout(() => this.reportDirty(document), DIRTY_SETTLES_MS);
   }
 
   private reportDirty(document: vscode.TextDocument): void {
     const client = this.client();
-    if (!client.isRunning() || document.isClosed) return;
+    if (!client.isRunning() || !this.open.has(document)) return;
     const uri = client.code2ProtocolConverter.asUri(document.uri);
     const send = (): Promise<void> =>
       client.sendNotification("agent/didChangeDirty", { uri, dirty: document.isDirty } satisfies DirtyParams);
@@ -93,6 +120,6 @@ export class Buffers implements vscode.Disposable {
 
   private find(uri: string): vscode.TextDocument | undefined {
     const wanted = this.client().protocol2CodeConverter.asUri(uri).toString();
-    return vscode.workspace.textDocuments.find((document) => document.uri.toString() === wanted);
+    return [...this.open].find((document) => document.uri.toString() === wanted);
   }
 }

@@ -1,6 +1,8 @@
+import type { SessionEvent } from "@margent/chat/protocol";
 import { messageOf, type Method, type Params } from "@margent/chat/transport";
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
+import { alertOf, showAlert } from "./alerts";
 import { reporting } from "./errors";
 import type { FromPage, ToPage } from "./messages";
 import type { Reviews } from "./review/reviews";
@@ -22,7 +24,12 @@ export class ChatView implements vscode.WebviewViewProvider {
     private readonly reviews: Reviews,
   ) {
     workspaces.onDidChange(() => this.refresh());
-    workspaces.onMessage((message) => this.post(message));
+    workspaces.onMessage(({ workspace, message }) => {
+      const shown = workspace === this.page?.workspace;
+      if (shown) this.post(message);
+      if (message.type === "event" && !(shown && this.view?.visible))
+        void this.alert(workspace, message.event);
+    });
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -50,6 +57,13 @@ export class ChatView implements vscode.WebviewViewProvider {
     await vscode.commands.executeCommand(`${CHAT_VIEW}.focus`);
     this.waiting.push({ type: "focus" }, ...messages);
     this.flush();
+  }
+
+  private async alert(workspace: Workspace, event: SessionEvent): Promise<void> {
+    const alert = event.sessionId === workspace.sessionId && alertOf(event, workspace.editingInline);
+    if (!alert || !(await showAlert(alert))) return;
+    this.workspaces.select(workspace.folder);
+    await this.open();
   }
 
   private post(message: ToPage): void {
@@ -97,8 +111,10 @@ export class ChatView implements vscode.WebviewViewProvider {
         return vscode.env.clipboard.writeText(message.text);
       case "openFile":
         return workspace.openFile(message.location);
-      case "openReview":
-        return this.reviews.find(message.id)?.show();
+      case "openReview": {
+        const review = this.reviews.find(message.id);
+        return review && this.reviews.show(review, message.keepFocus);
+      }
       case "command":
         return message.command.startsWith("margent.") && vscode.commands.executeCommand(message.command);
       case "close":

@@ -2,6 +2,8 @@ import { effortChoices, modeChoices, modelChoices, sessionChoices, type Choice }
 import type { ConfigureParams } from "@margent/chat/protocol";
 import * as vscode from "vscode";
 import type { ChatView } from "./chat-view";
+import { selectedLines } from "./editors";
+import { withoutIcons } from "./errors";
 import type { SetUp } from "./set-up";
 import type { Workspace } from "./workspace";
 import type { Workspaces } from "./workspaces";
@@ -12,23 +14,11 @@ type Setting = Omit<ConfigureParams, "sessionId">;
 
 /** The commands that act on the chat and its server, by their names after `margent.`. */
 export function chatCommands(chat: ChatView, workspaces: Workspaces, setUp: SetUp): Commands {
-  /** The chat opens sessions, so the first such command has to wait for it. */
-  async function session(): Promise<{ workspace: Workspace; sessionId: string }> {
-    const workspace = workspaces.require();
-    if (workspace.sessionId === undefined) await chat.open();
-    while (workspace.sessionId === undefined) {
-      if (workspace.server.failure !== undefined) throw new Error(workspace.server.failure);
-      await new Promise((resolve) => {
-        const listener = workspaces.onDidChange(() => resolve(listener.dispose()));
-      });
-    }
-    return { workspace, sessionId: workspace.sessionId };
-  }
-
   async function configure(
     choose: (workspace: Workspace, sessionId: string) => Promise<Setting>,
   ): Promise<void> {
-    const { workspace, sessionId } = await session();
+    const workspace = workspaces.require();
+    const sessionId = await workspace.session();
     const setting = await choose(workspace, sessionId);
     if (Object.values(setting).some(Boolean))
       await workspace.request("agent/configure", { sessionId, ...setting });
@@ -54,11 +44,9 @@ export function chatCommands(chat: ChatView, workspaces: Workspaces, setUp: SetU
       const editor = vscode.window.activeTextEditor;
       if (!editor || editor.selection.isEmpty) throw new Error("Select some text first.");
       const { document, selection } = editor;
-      const folder = vscode.workspace.getWorkspaceFolder(document.uri);
-      if (folder) workspaces.select(folder);
       const [first, last] = selectedLines(selection);
       const text = document.getText(selection);
-      const path = await workspaces.require().pathOf(document.uri);
+      const path = await workspaces.selectFor(document.uri).pathOf(document.uri);
       await chat.open({
         type: "attach",
         attachment: { path, startLine: first + 1, endLine: last + 1, text },
@@ -99,16 +87,10 @@ export function chatCommands(chat: ChatView, workspaces: Workspaces, setUp: SetU
   };
 }
 
-/** The first and last line. A selection that ends at the start of a line does not include that line. */
-export function selectedLines({ start, end }: vscode.Selection): [number, number] {
-  return [start.line, end.character === 0 && end.line > start.line ? end.line - 1 : end.line];
-}
-
 async function pick<Value>(placeHolder: string, choices: Choice<Value>[]): Promise<Value | undefined> {
   const items = choices.map(({ value, label, description, current }) => ({
     value,
-    // `$(name)` would be drawn as an icon.
-    label: label.replaceAll("$(", "\\$("),
+    label: withoutIcons(label),
     description,
     iconPath: new vscode.ThemeIcon(current ? "check" : "blank"),
   }));

@@ -6,6 +6,11 @@ export function withoutLinks(text: string): string {
   return text.replaceAll("](", "]\u200b(");
 }
 
+/** Labels draw `$(name)` as an icon. */
+export function withoutIcons(text: string): string {
+  return text.replaceAll("$(", "\\$(");
+}
+
 /** Runs something that the user asked for, and tells them if it fails. */
 export async function reporting(run: () => unknown): Promise<void> {
   try {

@@ -1,13 +1,16 @@
 import * as vscode from "vscode";
 import { CHAT_VIEW, ChatView } from "./chat-view";
 import { chatCommands, type Commands } from "./commands";
+import { LastEditor } from "./editors";
 import { reporting } from "./errors";
-import { reviewCommands } from "./review/commands";
+import { inlineEditCommands, registerQuickFix } from "./inline-edit";
+import { Language } from "./language/language";
+import { changesCommands, reviewCommands } from "./review/commands";
 import { HunkLenses } from "./review/lenses";
 import { Reviews } from "./review/reviews";
 import { SCHEME } from "./review/texts";
 import { SetUp } from "./set-up";
-import { createStatusBar } from "./status-bar";
+import { createChangesBar, createStatusBar } from "./status-bar";
 import { Workspaces } from "./workspaces";
 
 let stopServers: (() => Promise<void>) | undefined;
@@ -17,11 +20,15 @@ export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Margent", { log: true });
   const setUp = new SetUp(context);
   const reviews = new Reviews(context.workspaceState);
-  const workspaces = new Workspaces(context, log, setUp, reviews);
+  const language = new Language();
+  const lastEditor = new LastEditor();
+  const workspaces = new Workspaces(context, log, setUp, reviews, language, lastEditor);
   const chat = new ChatView(vscode.Uri.joinPath(context.extensionUri, "dist"), workspaces, reviews);
   const commands: Commands = {
     ...chatCommands(chat, workspaces, setUp),
     ...reviewCommands(reviews),
+    ...changesCommands(reviews),
+    ...inlineEditCommands(workspaces, reviews),
     showLog: () => log.show(),
   };
   stopServers = () => workspaces.stopAll();
@@ -29,7 +36,11 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     reviews,
+    language,
+    lastEditor,
     createStatusBar(workspaces),
+    createChangesBar(reviews),
+    registerQuickFix(),
     vscode.window.registerWebviewViewProvider(CHAT_VIEW, chat, {
       webviewOptions: { retainContextWhenHidden: true },
     }),

@@ -16,6 +16,7 @@ export type ToPage =
   | { type: "reconnect" }
   | { type: "banner"; banner?: CommandBanner }
   | { type: "change"; id: string; change: Change }
+  | { type: "selectChange"; id: string }
   | { type: "focus" }
   | { type: "newSession" }
   | { type: "showSessions" }
@@ -30,6 +31,6 @@ export type FromPage =
   | { type: "focused"; focused: boolean }
   | { type: "copy"; text: string }
   | { type: "openFile"; location: Location }
-  | { type: "openReview"; id: string }
+  | { type: "openReview"; id: string; keepFocus?: boolean }
   | { type: "command"; command: string }
   | { type: "close" };

@@ -8,6 +8,7 @@ import { setTimeout } from "node:timers/promises";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
 import { Buffers } from "./buffers";
+import type { Language } from "./language/language";
 
 /** More crashes than this within a minute, and restarting is left to the user. */
 const MAX_CRASHES = 3;
@@ -27,6 +28,7 @@ export interface ServerOptions {
   folder: vscode.WorkspaceFolder;
   context: vscode.ExtensionContext;
   log: vscode.LogOutputChannel;
+  language: Language;
   environment(): Promise<NodeJS.ProcessEnv>;
 }
 
@@ -108,7 +110,7 @@ export class Server {
   }
 
   private createClient(path: string, buffers: Buffers): LanguageClient {
-    const { folder, log } = this.options;
+    const { folder, log, language } = this.options;
     const launch = async () => {
       // Started outside the workspace, so that no file in it can pass for the binary.
       const child = spawn(path, ["lsp"], {
@@ -123,7 +125,7 @@ export class Server {
       // Every file: the server's workspace can be wider than the folder.
       documentSelector: [{ scheme: "file" }],
       workspaceFolder: folder,
-      initializationOptions: { save: true },
+      initializationOptions: { save: true, language: true },
       initializationFailedHandler: () => false,
       middleware: buffers.middleware,
       outputChannel: log,
@@ -139,6 +141,7 @@ export class Server {
     });
     client.onNotification("agent/event", (event: SessionEvent) => this.listener.event(event));
     client.onRequest("agent/save", (params: SaveParams) => buffers.save(params));
+    language.serve(client, folder);
     // `agent/reload` needs no handler: VS Code reloads clean documents by itself.
     return client;
   }

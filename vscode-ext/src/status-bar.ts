@@ -1,5 +1,7 @@
 import { MODES } from "@margent/chat/choices";
+import { whatIsLeft } from "@margent/chat/counts";
 import * as vscode from "vscode";
+import type { Reviews } from "./review/reviews";
 import type { Workspaces } from "./workspaces";
 
 /** Shows the mode, and whether Margent is working or waiting, while the chat is out of sight too. */
@@ -8,7 +10,7 @@ export function createStatusBar(workspaces: Workspaces): vscode.Disposable {
   item.name = "Margent";
   item.command = "margent.openChat";
   const update = (): void => {
-    const { status, questions, server } = workspaces.current ?? {};
+    const { status, questions, server } = workspaces.inUse ?? {};
     const waiting = questions?.size ?? 0;
     const failed = server?.failure !== undefined;
     const icon = failed
@@ -28,4 +30,25 @@ export function createStatusBar(workspaces: Workspaces): vscode.Disposable {
   };
   update();
   return vscode.Disposable.from(item, workspaces.onDidChange(update));
+}
+
+/** Counts what is left to review, and leads to the list of it. */
+export function createChangesBar(reviews: Reviews): vscode.Disposable {
+  const item = vscode.window.createStatusBarItem("margent.changes", vscode.StatusBarAlignment.Right);
+  item.name = "Margent Changes";
+  item.command = "margent.showChanges";
+  item.tooltip = "Show the changes that wait for review";
+  let files = 0;
+  const update = (): void => {
+    const changes = reviews.all.map(({ change }) => change);
+    const label = whatIsLeft(changes);
+    item.text = `$(diff-multiple) ${label}`;
+    item.accessibilityInformation = { label };
+    if (files === changes.length) return;
+    files = changes.length;
+    if (files > 0) item.show();
+    else item.hide();
+    void vscode.commands.executeCommand("setContext", "margent.changes", files);
+  };
+  return vscode.Disposable.from(item, reviews.onDidChange(update));
 }

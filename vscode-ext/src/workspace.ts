@@ -1,9 +1,11 @@
-import type { Location, Opened, SessionEvent, Status } from "@margent/chat/protocol";
+import type { Location, Opened, PromptParams, SessionEvent, Status } from "@margent/chat/protocol";
 import type { Method, Params, Result, ViewState } from "@margent/chat/transport";
 import { realpath } from "node:fs/promises";
-import { isAbsolute, relative, resolve, sep } from "node:path";
+import { resolve } from "node:path";
 import * as vscode from "vscode";
+import type { LastEditor } from "./editors";
 import type { CommandBanner, ToPage } from "./messages";
+import { localUri, within } from "./paths";
 import type { Reviews } from "./review/reviews";
 import { Server, type ServerOptions } from "./server";
 
@@ -23,10 +25,15 @@ export class Workspace {
   status?: Status;
   readonly questions = new Set<string>();
   state: ViewState;
+  /** An inline edit's turn is running. */
+  editingInline = false;
   private crashed = false;
+  /** The latest request that opens a session. */
+  private opening?: Promise<unknown>;
+  private inlineAnswered?: () => void;
 
   constructor(
-    private readonly options: ServerOptions & { demo: boolean },
+    private readonly options: ServerOptions & { lastEditor: LastEditor; demo: boolean },
     private readonly reviews: Reviews,
     private readonly listener: WorkspaceListener,
   ) {
@@ -69,16 +76,43 @@ export class Workspace {
     };
   }
 
-  /** A request from the chat, which is where sessions are opened and questions answered. */
+  /** A request from the chat or a command, with what only this window knows. */
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
-    if (method === "agent/confirm") await this.reviews.find((params as Params<"agent/confirm">).id)?.flush();
-    if (method === "agent/prompt" && this.crashed) {
+    if (method === "agent/confirm") await this.flush([(params as Params<"agent/confirm">).id]);
+    if (method === "agent/reviewAll") await this.flush((params as Params<"agent/reviewAll">).ids);
+    if (method === "agent/prompt") {
+      params = { ...params, cursor: this.options.lastEditor.cursor };
       this.crashed = false;
       this.listener.changed(this);
     }
-    const result = await this.server.request(method, params);
-    if (method === "agent/newSession" || method === "agent/resumeSession") this.opened(result as Opened);
+    const result = this.server.request(method, params);
+    if (method === "agent/newSession" || method === "agent/resumeSession")
+      await (this.opening = result.then((opened) => this.opened(opened as Opened)));
     return result;
+  }
+
+  /** The session that the chat shows, or would show if it were open. */
+  async session(): Promise<string> {
+    await this.opening?.catch(() => undefined);
+    if (this.sessionId !== undefined) return this.sessionId;
+    const last = this.state.sessionId;
+    const resumed =
+      last && (await this.request("agent/resumeSession", { sessionId: last }).catch(() => undefined));
+    const { sessionId } = resumed || (await this.request("agent/newSession", {}));
+    if (!resumed) this.remember({ sessionId, stored: false });
+    return sessionId;
+  }
+
+  /** Settles once the model has answered, with a change or without. */
+  async editInline(params: PromptParams): Promise<void> {
+    if (this.editingInline) throw new Error("Finish or cancel the last edit first.");
+    const answered = new Promise<void>((resolve) => (this.inlineAnswered = resolve));
+    this.editingInline = true;
+    await this.request("agent/prompt", params).catch((error: unknown) => {
+      this.editingInline = false;
+      throw error;
+    });
+    await answered;
   }
 
   post(message: ToPage): void {
@@ -94,10 +128,7 @@ export class Workspace {
   }
 
   async openFile({ path, line }: Location): Promise<void> {
-    const file = resolve(await this.root(), path);
-    // The server speaks of real paths. VS Code knows the file by the way that the folder was opened.
-    const inside = within(await realpath(this.folder.uri.fsPath), file);
-    const uri = inside === undefined ? vscode.Uri.file(file) : vscode.Uri.joinPath(this.folder.uri, inside);
+    const uri = await localUri(this.folder, resolve(await this.root(), path));
     await vscode.workspace.fs.stat(uri).then(undefined, () => {
       throw new Error(`There is no file ${path} in this workspace.`);
     });
@@ -110,6 +141,10 @@ export class Workspace {
     if (scheme !== "file") return undefined;
     const file = await realpath(fsPath).catch(() => fsPath);
     return within(await this.root(), file) ?? file;
+  }
+
+  private async flush(ids: string[]): Promise<void> {
+    for (const id of ids) await this.reviews.find(id)?.flush();
   }
 
   private async root(): Promise<string> {
@@ -132,6 +167,8 @@ export class Workspace {
   private receive(event: SessionEvent): void {
     this.post({ type: "event", event });
     this.note(event);
+    if (event.type === "final") this.editingInline = false;
+    if (event.type === "final" || event.type === "confirm_request") this.inlineAnswered?.();
   }
 
   private note(event: SessionEvent): void {
@@ -140,7 +177,7 @@ export class Workspace {
       if (shown) this.status = event.data;
     } else if (event.type === "confirm_request") {
       if (shown) this.questions.add(event.data.id);
-      if (event.data.change) this.reviews.offer(this, event.data.id, event.data.change);
+      if (event.data.change) this.reviews.offer(this, event.data, event.data.change);
     } else if (event.type === "confirm_resolved") {
       this.questions.delete(event.data.id);
       this.reviews.resolve(event.data);
@@ -151,17 +188,17 @@ export class Workspace {
   }
 
   private lost(crashed: boolean): void {
+    const { sessionId } = this;
     this.crashed = crashed;
-    this.status = undefined;
+    this.sessionId = this.status = undefined;
+    this.editingInline = false;
+    this.inlineAnswered?.();
     this.questions.clear();
     this.reviews.orphan(this);
     this.listener.changed(this);
     this.post({ type: "reconnect" });
+    // With no chat to reopen the session, its reviews would wait for ever.
+    if (this.reviews.all.some((review) => review.workspace === this))
+      this.request("agent/resumeSession", { sessionId }).catch(() => undefined);
   }
-}
-
-/** `file` relative to `folder`, with forward slashes, if it is inside. */
-function within(folder: string, file: string): string | undefined {
-  const parts = relative(folder, file).split(sep);
-  return parts[0] === ".." || isAbsolute(parts.join(sep)) ? undefined : parts.join("/");
 }

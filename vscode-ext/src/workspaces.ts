@@ -4,6 +4,8 @@ import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
+import type { LastEditor } from "./editors";
+import type { Language } from "./language/language";
 import type { ToPage } from "./messages";
 import type { Reviews } from "./review/reviews";
 import { serverPath } from "./server";
@@ -19,10 +21,10 @@ export class Workspaces {
   private selected?: Workspace;
   private demo?: Workspace;
   private readonly changes = new vscode.EventEmitter<void>();
-  private readonly messages = new vscode.EventEmitter<ToPage>();
+  private readonly messages = new vscode.EventEmitter<{ workspace: Workspace; message: ToPage }>();
   /** Another workspace is shown, or the shown one changed. */
   readonly onDidChange = this.changes.event;
-  /** The shown workspace has something for its chat. */
+  /** A workspace has something for its chat. */
   readonly onMessage = this.messages.event;
 
   constructor(
@@ -30,7 +32,14 @@ export class Workspaces {
     private readonly log: vscode.LogOutputChannel,
     private readonly setUp: SetUp,
     private readonly reviews: Reviews,
+    private readonly language: Language,
+    private readonly lastEditor: LastEditor,
   ) {}
+
+  /** The current workspace, without settling which that is. */
+  get inUse(): Workspace | undefined {
+    return this.selected;
+  }
 
   /** At first this is the folder of the active file. */
   get current(): Workspace | undefined {
@@ -50,6 +59,13 @@ export class Workspaces {
   select(folder: vscode.WorkspaceFolder): void {
     this.selected = this.of(folder);
     this.changes.fire();
+  }
+
+  /** Switches to the folder that holds the file, if one does. */
+  selectFor(file: vscode.Uri): Workspace {
+    const folder = vscode.workspace.getWorkspaceFolder(file);
+    if (folder) this.select(folder);
+    return this.require();
   }
 
   async startDemo(): Promise<void> {
@@ -91,13 +107,14 @@ export class Workspaces {
   private of(folder: vscode.WorkspaceFolder, demo = false): Workspace {
     const known = this.started.get(folder.uri.toString());
     if (known) return known;
-    const { context, log } = this;
+    const { context, log, language, lastEditor } = this;
     const environment = async () => ({
       ...process.env,
       ...(demo ? DEMO_SETTINGS : await this.setUp.settings()),
     });
-    const workspace = new Workspace({ folder, context, log, environment, demo }, this.reviews, {
-      message: (from, message) => from === this.selected && this.messages.fire(message),
+    const options = { folder, context, log, environment, language, lastEditor, demo };
+    const workspace = new Workspace(options, this.reviews, {
+      message: (from, message) => this.messages.fire({ workspace: from, message }),
       changed: (from) => from === this.selected && this.changes.fire(),
     });
     this.started.set(folder.uri.toString(), workspace);

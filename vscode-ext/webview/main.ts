@@ -51,7 +51,7 @@ function host(state: ViewState): Host {
     remember: (change) => post({ type: "remember", change }),
     copy: (text) => post({ type: "copy", text }),
     openFile: (location) => post({ type: "openFile", location }),
-    openReview: (id) => post({ type: "openReview", id }),
+    openReview: (id, keepFocus) => post({ type: "openReview", id, keepFocus }),
     close: () => post({ type: "close" }),
     setUpActions: [
       action({ label: "Set Up a Model", command: "margent.setUp" }),
@@ -81,6 +81,8 @@ function receive(message: ToPage): void {
       );
     case "change":
       return chat?.showChange(message.id, message.change);
+    case "selectChange":
+      return chat?.selectChange(message.id);
     case "focus":
       return chat?.focus();
     case "newSession":

@@ -1,4 +1,7 @@
+import type { Change } from "@margent/chat/protocol";
 import * as vscode from "vscode";
+import { withoutIcons } from "../errors";
+import type { Review } from "./review";
 import type { Reviews } from "./reviews";
 
 /** What a hunk's button passes to its command. */
@@ -8,10 +11,13 @@ export interface HunkReference {
   mark: number;
 }
 
+type Placed = [line: number, command: vscode.Command];
+
 const BUTTONS = [
   { title: "$(check)\u00a0Accept", command: "margent.acceptHunk", tooltip: "Accept this hunk (Alt+Y)" },
   { title: "$(discard)\u00a0Reject", command: "margent.rejectHunk", tooltip: "Reject this hunk (Alt+N)" },
   { title: "Reject with a Reason…", command: "margent.rejectHunkWithReason", tooltip: "The model hears why" },
+  { title: "Comment…", command: "margent.commentOnHunk", tooltip: "Tell the model something (Alt+M)" },
 ];
 
 /** The buttons above each hunk of a proposal. */
@@ -25,18 +31,55 @@ export class HunkLenses implements vscode.CodeLensProvider {
   provideCodeLenses(document: vscode.TextDocument): vscode.CodeLens[] {
     const review = this.reviews.at(document.uri);
     if (review?.after.uri.toString() !== document.uri.toString()) return [];
-    const lens = (line: number, command: vscode.Command): vscode.CodeLens =>
-      new vscode.CodeLens(document.validateRange(new vscode.Range(line, 0, line, 0)), command);
-    if (review.change.hunks.length === 0) {
-      const title = "$(check-all)\u00a0No hunks left: finish the review";
-      const line = vscode.window.visibleTextEditors.find((editor) => editor.document === document)?.selection
-        .active.line;
-      return [lens(line ?? 0, { title, command: "margent.acceptFile", arguments: [document.uri] })];
-    }
-    return review.change.hunks.flatMap(({ afterStart }) => {
-      const hunk: HunkReference = { question: review.id, line: afterStart, mark: review.hunksMark };
-      const line = review.after.follow(afterStart, review.hunksMark);
-      return BUTTONS.map((button) => lens(line, { ...button, arguments: [hunk] }));
-    });
+    const buttons = [...fileButtons(review, document), ...hunkButtons(review)];
+    const warning: Placed[] = review.warning ? [[buttons[0]?.[0] ?? 0, note("warning", review.warning)]] : [];
+    const comments = review.comments.map(({ line, mark, text }): Placed => [
+      review.after.follow(line, mark),
+      note("comment", text),
+    ]);
+    return [...buttons, ...warning, ...comments].map(
+      ([line, command]) =>
+        new vscode.CodeLens(document.validateRange(new vscode.Range(line, 0, line, 0)), command),
+    );
   }
+}
+
+function hunkButtons({ id, change, after, hunksMark }: Review): Placed[] {
+  if (change.op === "delete") return [];
+  return change.hunks.flatMap(({ afterStart }) => {
+    const hunk: HunkReference = { question: id, line: afterStart, mark: hunksMark };
+    const line = after.follow(afterStart, hunksMark);
+    return BUTTONS.map((button): Placed => [line, { ...button, arguments: [hunk] }]);
+  });
+}
+
+/** For what is decided whole. */
+function fileButtons({ change }: Review, document: vscode.TextDocument): Placed[] {
+  const button = (icon: string, label: string, command: string): vscode.Command => ({
+    title: `$(${icon})\u00a0${withoutIcons(label)}`,
+    command,
+    arguments: [document.uri],
+  });
+  const labels = labelsOf(change);
+  if (labels) {
+    return [
+      [0, button("check", labels[0], "margent.acceptFile")],
+      [0, button("discard", labels[1], "margent.rejectFile")],
+    ];
+  }
+  if (change.hunks.length > 0) return [];
+  const editor = vscode.window.visibleTextEditors.find((editor) => editor.document === document);
+  const finish = button("check-all", "No hunks left: finish the review", "margent.acceptFile");
+  return [[editor?.selection.active.line ?? 0, finish]];
+}
+
+function labelsOf({ op, path, from, hunks, revision }: Change): [accept: string, reject: string] | undefined {
+  if (op === "delete") return ["Delete the File", "Keep It"];
+  if (op === "move") return [`Move ${from ?? "it"} to ${path}`, "Leave It"];
+  return op === "create" && hunks.length + revision === 0 ? ["Create the Empty File", "Reject"] : undefined;
+}
+
+/** A lens without a command is plain text. */
+function note(icon: string, text: string): vscode.Command {
+  return { title: `$(${icon})\u00a0${withoutIcons(text)}`, command: "", tooltip: text };
 }

@@ -1,14 +1,19 @@
 import type { Change, Hunk, ReviewAction, ReviewParams } from "@margent/chat/protocol";
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { selectedLines } from "../commands";
+import { allTabs, documentAt, selectedLines, uriOf, withLf } from "../editors";
 import type { Workspace } from "../workspace";
-import { documentAt, withLf, type ReviewFiles, type ReviewText } from "./texts";
+import type { ReviewFiles, ReviewText } from "./texts";
 
 /** The pause in typing after which the hunks are worked out again. */
 const TYPING_PAUSE_MS = 300;
 
-const TITLES: Record<Change["op"], string> = { create: "New File", modify: "Proposal", delete: "Deletion" };
+const TITLES: Record<Change["op"], string> = {
+  create: "New File",
+  modify: "Proposal",
+  delete: "Deletion",
+  move: "Move",
+};
 
 /** Where a step acts: lines of one side, as they were numbered at `mark`. */
 export interface Place {
@@ -24,7 +29,9 @@ export class Review {
   readonly after: ReviewText;
   /** The moment in the draft that `change.hunks` count lines at. */
   hunksMark = 0;
-  /** It has been in a tab, so it does not open by itself again. */
+  /** What the user said of hunks, at lines of the draft as they were numbered at `mark`. */
+  readonly comments: { line: number; mark: number; text: string }[] = [];
+  /** It has been in a tab, so it opens by itself again only when another is finished. */
   shown = false;
   /** Its server is gone, and the next one has not offered it yet. */
   orphaned = false;
@@ -44,6 +51,7 @@ export class Review {
     readonly workspace: Workspace,
     readonly id: string,
     public change: Change,
+    readonly warning: string | undefined,
     draft: string | undefined,
     private readonly files: ReviewFiles,
     private readonly changed: () => void,
@@ -68,11 +76,17 @@ export class Review {
     const [tab] = this.tabs;
     const title = `${posix.basename(this.change.path)} (${TITLES[this.change.op]})`;
     this.shown = true;
+    this.select();
     await vscode.commands.executeCommand("vscode.diff", this.before.uri, this.after.uri, title, {
       preview: false,
       ...(tab ? { viewColumn: tab.group.viewColumn } : { selection: new vscode.Range(first, 0, first, 0) }),
       ...options,
     });
+  }
+
+  /** Has the chat's list of changes follow the editor. */
+  select(): void {
+    this.workspace.post({ type: "selectChange", id: this.id });
   }
 
   /** Decides the hunk that starts at `place`, unless an earlier click has. */
@@ -179,8 +193,18 @@ export class Review {
     const { text, mark } = place;
     const line = text.follow(place.line, mark);
     const lastLine = place.lastLine === undefined ? undefined : text.follow(place.lastLine, mark);
+    if (action === "comment") return this.comment(text, line, comment);
     await this.step({ action, side: text.side, line, lastLine, comment });
     if (cursorMoves === this.cursorMoves && !this.finished) this.goToNextHunk(text, line);
+  }
+
+  private async comment({ side }: ReviewText, line: number, comment?: string): Promise<void> {
+    if (comment === undefined) return;
+    await this.step({ action: "comment", side, line, comment });
+    const { hunks } = this.change;
+    const hunk = hunks.findLast((hunk) => (side === "after" ? hunk.afterStart : hunk.beforeStart) <= line);
+    this.comments.push({ line: hunk?.afterStart ?? line, mark: this.hunksMark, text: comment });
+    this.changed();
   }
 
   private goToNextHunk(text: ReviewText, line: number): void {
@@ -210,13 +234,4 @@ export class Review {
     this.hunksMark = state.afterEdits.length > 0 ? after.mark : afterMark;
     this.changed();
   }
-}
-
-export function allTabs(): vscode.Tab[] {
-  return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-}
-
-export function uriOf(tab: vscode.Tab | undefined): vscode.Uri | undefined {
-  if (tab?.input instanceof vscode.TabInputTextDiff) return tab.input.modified;
-  return tab?.input instanceof vscode.TabInputText ? tab.input.uri : undefined;
 }

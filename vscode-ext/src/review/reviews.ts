@@ -1,8 +1,9 @@
-import type { Change, Resolved } from "@margent/chat/protocol";
+import type { Change, Question, Resolved } from "@margent/chat/protocol";
 import * as vscode from "vscode";
+import { allTabs, uriOf } from "../editors";
 import { reporting, withoutLinks } from "../errors";
 import type { Workspace } from "../workspace";
-import { allTabs, Review, uriOf } from "./review";
+import { Review } from "./review";
 import { ReviewFiles, SCHEME } from "./texts";
 
 /** The window's open edit questions, oldest first, and when each gets a tab. */
@@ -15,9 +16,12 @@ export class Reviews implements vscode.Disposable {
   readonly onDidChange = this.changes.event;
   /** Tabs open and close one after another. */
   private arranging: Promise<void> = Promise.resolve();
+  /** Where an inline edit was asked for, and whether the user has done nothing there since. */
+  private inPlace?: { editor: vscode.TextEditor; untouched: () => boolean };
   private readonly registrations = vscode.Disposable.from(
     vscode.workspace.registerFileSystemProvider(SCHEME, this.files, { isCaseSensitive: true }),
     vscode.workspace.onDidChangeTextDocument((event) => this.files.find(event.document.uri)?.changed(event)),
+    vscode.window.onDidChangeActiveTextEditor((editor) => this.at(editor?.document.uri)?.select()),
   );
 
   /** `drafts` keeps what the user made of a proposal, in case the window goes before they answer. */
@@ -39,7 +43,33 @@ export class Reviews implements vscode.Disposable {
     return this.all.find(({ before, after }) => text === before || text === after);
   }
 
-  offer(workspace: Workspace, id: string, change: Change): void {
+  /** The review `step` places on from this one, going round. */
+  neighbour(review: Review, step: number): Review {
+    const { all } = this;
+    return all.at((all.indexOf(review) + step) % all.length) ?? review;
+  }
+
+  /** Shows a review in place of the one on show, so that walking through a batch leaves no trail of tabs. */
+  show(review: Review, preserveFocus = false): Promise<void> {
+    this.arrange(async () => {
+      if (!this.open.has(review.id)) return;
+      const others = (): vscode.Tab[] =>
+        this.all.flatMap((other) => (other === review ? [] : other.tabs)).filter((tab) => !tab.isDirty);
+      const viewColumn = (review.tabs[0] ?? others()[0])?.group.viewColumn;
+      await review.show({ viewColumn, preserveFocus });
+      await vscode.window.tabGroups.close(others(), true);
+    });
+    return this.arranging;
+  }
+
+  expectInPlace(editor: vscode.TextEditor): void {
+    const { selection, document } = editor;
+    const { version } = document;
+    const untouched = (): boolean => document.version === version && editor.selection.isEqual(selection);
+    this.inPlace = { editor, untouched };
+  }
+
+  offer(workspace: Workspace, { id, detail, inline }: Question, change: Change): void {
     const known = this.open.get(id);
     if (known?.orphaned) {
       known.orphaned = false;
@@ -50,6 +80,7 @@ export class Reviews implements vscode.Disposable {
       workspace,
       id,
       change,
+      detail,
       this.drafts.get(draftKey(id)),
       this.files,
       () => {
@@ -60,7 +91,12 @@ export class Reviews implements vscode.Disposable {
       },
     );
     this.open.set(id, review);
-    this.arrange(() => this.showNext());
+    this.changes.fire();
+    const { inPlace } = this;
+    this.inPlace = undefined;
+    const waiting = inline && inPlace?.editor === vscode.window.activeTextEditor && inPlace?.untouched();
+    if (waiting) void this.show(review, this.chatFocused);
+    else this.arrange(() => this.showFirst());
   }
 
   resolve({ id, decision }: Resolved): void {
@@ -84,11 +120,19 @@ export class Reviews implements vscode.Disposable {
     this.registrations.dispose();
   }
 
+  /** The next review takes over its tab's place, and the focus if it had that. */
   private close(review: Review): void {
+    const place = this.all.indexOf(review);
     this.open.delete(review.id);
     this.changes.fire();
-    this.arrange(() => review.close());
-    this.arrange(() => this.showNext());
+    this.arrange(async () => {
+      const tab = review.tabs.find((tab) => tab.isActive);
+      const next = this.all[place] ?? this.all[0];
+      const preserveFocus = this.chatFocused || !tab?.group.isActive;
+      if (tab) await next?.show({ viewColumn: (next.tabs[0] ?? tab).group.viewColumn, preserveFocus });
+      await review.close();
+    });
+    this.arrange(() => this.showFirst());
   }
 
   private arrange(task: () => unknown): void {
@@ -96,7 +140,7 @@ export class Reviews implements vscode.Disposable {
   }
 
   /** A review never covers another, nor the editor that the user may be typing in. */
-  private async showNext(): Promise<void> {
+  private async showFirst(): Promise<void> {
     if (this.all.some((review) => review.tabs.length > 0)) return;
     const inPlace = this.chatFocused || !vscode.window.tabGroups.activeTabGroup.activeTab;
     const viewColumn = inPlace ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside;

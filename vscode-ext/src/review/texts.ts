@@ -2,20 +2,12 @@
 
 import type { LineEdit, Side } from "@margent/chat/protocol";
 import * as vscode from "vscode";
+import { documentAt, withLf } from "../editors";
 
 export const SCHEME = "margent-review";
 
 /** How long VS Code gets to reload a document before it is edited instead. */
 const RELOAD_MS = 3000;
-
-export function documentAt(uri: vscode.Uri): vscode.TextDocument | undefined {
-  return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
-}
-
-/** As VS Code gives a text back: it keeps one kind of line ending to a document. */
-export function withLf(text: string): string {
-  return text.replace(/\r\n?/g, "\n");
-}
 
 /** One side of a review. It outlives its tab, and knows how its lines have moved. */
 export class ReviewText {
