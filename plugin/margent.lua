@@ -19,8 +19,23 @@ end, {
   end,
 })
 
-for name in ("toggle ask review cancel new sessions resume model mode effort undo paste"):gmatch("%S+") do
+local names = "toggle ask edit fix review changes next previous accept-all reject-all cancel new sessions resume "
+  .. "model mode effort undo paste"
+for name in names:gmatch("%S+") do
   local keys = "<Cmd>Margent " .. name .. "<CR>"
   vim.api.nvim_set_keymap("n", "<Plug>(margent-" .. name .. ")", keys, { noremap = true })
 end
-vim.api.nvim_set_keymap("x", "<Plug>(margent-ask)", ":Margent ask<CR>", { noremap = true, silent = true })
+for _, name in ipairs({ "ask", "edit", "fix" }) do
+  local keys = ":Margent " .. name .. "<CR>"
+  vim.api.nvim_set_keymap("x", "<Plug>(margent-" .. name .. ")", keys, { noremap = true, silent = true })
+end
+
+vim.api.nvim_create_autocmd("DiagnosticChanged", {
+  group = vim.api.nvim_create_augroup("margent", {}),
+  desc = "Offer Fix with Margent among the code actions",
+  callback = function(event)
+    if vim.tbl_get(event, "data", "diagnostics", 1) then
+      require("margent.language.fix").offer(event.buf)
+    end
+  end,
+})

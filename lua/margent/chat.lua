@@ -1,17 +1,19 @@
 -- A workspace's chat: joins its server and session to the transcript, the input and the questions.
+local Announcer = require("margent.announcer")
+local InlineEdit = require("margent.inline_edit")
 local Input = require("margent.input")
 local Questions = require("margent.questions")
 local Server = require("margent.server")
 local Session = require("margent.session")
 local Transcript = require("margent.transcript")
 local binary = require("margent.binary")
+local cursor = require("margent.cursor")
 local panel = require("margent.panel")
 local status = require("margent.status")
 local ui = require("margent.ui")
 
 local api = vim.api
 
-local LOG_LEVELS = { info = vim.log.levels.INFO, warning = vim.log.levels.WARN, error = vim.log.levels.ERROR }
 local RESTARTS = { limit = 3, within_ms = 60 * 1000 }
 
 ---@class margent.Chat
@@ -20,9 +22,10 @@ local RESTARTS = { limit = 3, within_ms = 60 * 1000 }
 ---@field transcript margent.Transcript
 ---@field input margent.Input
 ---@field questions margent.Questions
+---@field inline margent.InlineEdit
+---@field announcer margent.Announcer
 ---@field private earlier? integer What `agent/history` takes for the page above.
 ---@field private crashes integer[] When the server died.
----@field private queued_with table<string, margent.Attachment[]> The server gives back only a message's text.
 ---@field private version_seen? string
 local Chat = {}
 Chat.__index = Chat
@@ -31,7 +34,7 @@ Chat.__index = Chat
 ---@return margent.Chat
 function Chat.new(root)
   local controls = require("margent.controls")
-  local self = setmetatable({ server = Server.new(root), crashes = {}, queued_with = {} }, Chat)
+  local self = setmetatable({ server = Server.new(root), crashes = {} }, Chat)
   self.session = Session.new(self.server)
   self.transcript = Transcript.new(root, function(buf)
     controls.transcript(self, buf)
@@ -40,6 +43,7 @@ function Chat.new(root)
     controls.input(self, buf)
   end)
   self.questions = Questions.new(self.server, self.transcript)
+  self.inline, self.announcer = InlineEdit.new(self), Announcer.new(self)
   self:listen()
   return self
 end
@@ -51,6 +55,9 @@ function Chat:listen()
   end
   self.session.on_event = function(event)
     self:handle(event)
+  end
+  self.questions.on_change = function()
+    status.draw(self)
   end
   self.server.on_crash = function(cause)
     self:crashed(cause)
@@ -103,7 +110,7 @@ function Chat:say(level, message)
   self.transcript:notice({ level = level, message = message })
   status.draw(self)
   if not self:is_visible() then
-    ui.notify(message, LOG_LEVELS[level])
+    ui.notify(message, ui.LEVELS[level])
   end
 end
 
@@ -128,15 +135,11 @@ function Chat:send(message)
   if not self.session:is_ready() then
     self.transcript:put(pending, "user", { text = message.text, attachments = {} })
   end
-  if self.session:is_running() then
-    self.queued_with[message.text] = message.attachments
-  else
-    self.queued_with = {}
-  end
   for _, win in ipairs(ui.windows(self.transcript.view.buf)) do
     self.transcript.view:scroll_to_end(win)
   end
-  self.session:request("agent/prompt", message, function(err)
+  local prompt = { text = message.text, attachments = message.attachments, cursor = cursor.take() }
+  self.session:request("agent/prompt", prompt, function(err)
     self.transcript:remove(pending)
     if err then
       self.input:restore(message)
@@ -159,7 +162,7 @@ function Chat:unqueue()
     {},
     self:reporter(function(result)
       if result.text then
-        self.input:restore({ text = result.text, attachments = self.queued_with[result.text] or {} })
+        self.input:restore({ text = result.text, attachments = result.attachments or {} })
       end
     end)
   )
@@ -183,11 +186,12 @@ end
 ---Goes to a question: into its review, or to its answers in the transcript.
 ---@param entry? margent.OpenQuestion The oldest by default.
 function Chat:answer(entry)
-  entry = entry or self.questions:next()
+  local staged = self.questions.stage.current
+  entry = entry or staged and self.questions:find(staged.question.id) or self.questions:next()
   if not entry then
     ui.notify("Nothing is waiting for an answer")
   elseif entry.review then
-    entry.review:open()
+    self.questions.stage:show(entry.review)
   else
     self:show()
     self.questions:focus(entry, assert(panel.window(self.transcript.view.buf)))
@@ -233,11 +237,7 @@ function Chat:resized()
   end
   self.transcript.view:paint()
   status.draw(self)
-  for _, entry in ipairs(self.questions.open) do
-    if entry.review then
-      entry.review:draw_bars()
-    end
-  end
+  self.questions.stage:draw()
 end
 
 ---@private
@@ -246,7 +246,7 @@ function Chat:opened(opened)
   self.earlier = opened.before
   self.transcript:clear()
   self.transcript:set_earlier(opened.before ~= nil)
-  self.transcript:set_usage(opened.status.usageSummary)
+  self.transcript:set_status(opened.status)
   for _, event in ipairs(opened.events) do
     self:handle(event)
   end
@@ -266,14 +266,11 @@ function Chat:handle(event)
   if type == "confirm_request" then
     self.questions:add(data)
     status.draw(self)
-    if not self:is_visible() then
-      ui.notify(":Margent review to answer: " .. data.summary)
-    end
   elseif type == "confirm_resolved" then
     self.questions:resolve(data)
     status.draw(self)
   elseif type == "status" then
-    self.transcript:set_usage(data.usageSummary)
+    self.transcript:set_status(data)
     status.draw(self)
   elseif type == "session_changed" then
     self.session:resume(data.sessionId, self:reporter())
@@ -281,9 +278,10 @@ function Chat:handle(event)
     self:hide()
   else
     self.transcript:apply(event)
-    if type == "error" and event.seq > 0 and not self:is_visible() then
-      ui.notify(data.message, vim.log.levels.ERROR)
-    end
+  end
+  self.announcer:hear(event)
+  if type == "final" and event.seq > 0 then
+    self.inline:finish()
   end
 end
 
@@ -296,6 +294,7 @@ function Chat:crashed(cause)
   end, self.crashes)
   table.insert(self.crashes, now)
   self.session:disconnect()
+  self.inline:finish()
   if #self.crashes > RESTARTS.limit then
     local message = "The server keeps stopping (%s). Send a message to try again. Its output is in %s"
     return self:say("error", message:format(cause, vim.lsp.log.get_filename()))

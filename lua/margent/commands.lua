@@ -1,6 +1,7 @@
 -- `:Margent` and its subcommands.
 local actions = require("margent.actions")
 local config = require("margent.config")
+local fix = require("margent.language.fix")
 local ui = require("margent.ui")
 local workspaces = require("margent.workspaces")
 
@@ -52,6 +53,22 @@ local function setting(name, picker, values)
   }
 end
 
+---@param chat margent.Chat
+---@return boolean
+local function has_changes(chat)
+  return chat.questions:reviews()[1] ~= nil
+end
+
+---@param act fun(questions: margent.Questions)
+---@return margent.Subcommand
+local function on_changes(act)
+  return {
+    run = function()
+      act(current(has_changes).questions)
+    end,
+  }
+end
+
 ---@type table<string, margent.Subcommand>
 local subcommands = {
   toggle = {
@@ -77,6 +94,47 @@ local subcommands = {
       end
     end,
   },
+  edit = {
+    takes = {},
+    run = function(text, invocation)
+      local chat, buf = current(), api.nvim_get_current_buf()
+      local function start(typed)
+        if typed and typed:find("%S") then
+          chat.inline:start({ buf = buf, first = invocation.line1, last = invocation.line2, text = typed })
+        end
+      end
+      if text then
+        start(text)
+      else
+        vim.ui.input({ prompt = "Change: " }, start)
+      end
+    end,
+  },
+  fix = {
+    run = function(_, invocation)
+      local request = fix.request(api.nvim_get_current_buf(), invocation.line1, invocation.line2)
+      if request then
+        current().inline:start(request)
+      else
+        ui.notify("There is no diagnostic here")
+      end
+    end,
+  },
+  changes = on_changes(function(questions)
+    questions.stage:open_list()
+  end),
+  next = on_changes(function(questions)
+    questions.stage:move(1)
+  end),
+  previous = on_changes(function(questions)
+    questions.stage:move(-1)
+  end),
+  ["accept-all"] = on_changes(function(questions)
+    questions:answer_all(true)
+  end),
+  ["reject-all"] = on_changes(function(questions)
+    questions:answer_all(false)
+  end),
   review = {
     run = function()
       current(function(chat)

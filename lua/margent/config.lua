@@ -4,17 +4,23 @@ local M = {}
 ---@field cmd? string[] The server's whole command line, such as `{ "margent", "lsp" }`.
 ---@field side? "left"|"right"
 ---@field width? number Columns, or a fraction of the screen when below 1.
+---@field review? margent.ReviewView How a review opens.
+---@field code_action? boolean Offer "Fix with Margent" among the code actions.
 ---@field keys? table<string, string|false> A key for each action in |margent-keys|; `false` maps none.
 
 ---@class margent.Config: margent.Options
 ---@field side "left"|"right"
 ---@field width number
+---@field review margent.ReviewView
+---@field code_action boolean
 ---@field keys table<string, string|false>
 
 ---@type margent.Config
 local defaults = {
   side = "right",
   width = 0.4,
+  review = "split",
+  code_action = true,
   keys = {
     help = "g?",
 
@@ -46,6 +52,11 @@ local defaults = {
     refuse_why = "gX",
     comment = "gm",
     undo_decision = "U",
+    next_file = "]f",
+    previous_file = "[f",
+    accept_all = "ZA",
+    reject_all = "ZX",
+    switch_view = "gs",
   },
 }
 
@@ -64,6 +75,12 @@ local checks = {
   end,
   width = function(width)
     return (type(width) ~= "number" or width <= 0) and "a positive number" or nil
+  end,
+  review = function(view)
+    return view ~= "split" and view ~= "inline" and '"split" or "inline"' or nil
+  end,
+  code_action = function(value)
+    return type(value) ~= "boolean" and "true or false" or nil
   end,
   keys = function(keys)
     if type(keys) ~= "table" then

@@ -24,6 +24,13 @@ local function attach(chat, buf, sibling, own)
       action(chat)
     end
   end
+  ---@param accept boolean
+  ---@return function
+  local function answer_all(accept)
+    return function()
+      chat.questions:answer_all(accept)
+    end
+  end
   vim.b[buf].margent_root = chat.server.root
   panel.close_together(buf, sibling)
   keys.bind(
@@ -40,6 +47,8 @@ local function attach(chat, buf, sibling, own)
           return vim.fn.mode() == "n" or (chat.session:is_running() and chat.input:text() == "")
         end,
       },
+      { "accept_all", "Accept what is left of every change", answer_all(true) },
+      { "reject_all", "Reject what is left of every change", answer_all(false) },
       { "action", "Do what the latest notice offers", on_chat(actions.take_offer) },
       { "next_mode", "Switch to the next mode", on_chat(actions.next_mode) },
       { "model", "Pick a model", on_chat(actions.pick_model) },
@@ -86,6 +95,8 @@ local function open_at_cursor(chat)
   local location = links.at(chat.server.root, api.nvim_get_current_line(), vim.fn.col("."))
   if item.kind == "header" then
     chat:load_earlier()
+  elseif item.kind == "batch" then
+    chat.questions.stage:open_list()
   elseif item.kind == "question" then
     local entry = chat.questions:find(item.data.id)
     if entry and (item.chunks[line] or {}).answers then

@@ -1,5 +1,6 @@
 -- Keeps the server's mirror of every loaded file buffer, without attaching a client to any of them.
 local loop = require("margent.loop")
+local ui = require("margent.ui")
 
 local api = vim.api
 
@@ -36,11 +37,7 @@ Documents.__index = Documents
 ---@param buf integer
 ---@return boolean
 local function is_file(buf)
-  if not api.nvim_buf_is_loaded(buf) or vim.bo[buf].buftype ~= "" or vim.bo[buf].binary then
-    return false
-  end
-  local name = api.nvim_buf_get_name(buf)
-  return name ~= "" and not name:find("^%a[%w+.-]+://")
+  return api.nvim_buf_is_loaded(buf) and ui.is_file(buf) and not vim.bo[buf].binary
 end
 
 ---@param buf integer

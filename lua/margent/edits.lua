@@ -1,4 +1,6 @@
--- What the server asks of open buffers: to edit, save and reload them, never with a prompt.
+-- What the server asks of open buffers: to edit, save, reload and move them, never with a prompt.
+local ui = require("margent.ui")
+
 local api = vim.api
 
 local M = {}
@@ -147,6 +149,45 @@ function M.reload(documents)
   end
   api.nvim_del_autocmd(never_ask)
   documents:flush()
+end
+
+---@param gone integer
+---@return integer buf What a window shows in place of a deleted file.
+local function stand_in(gone)
+  local others = vim.fn.getbufinfo({ buflisted = 1 })
+  table.sort(others, function(a, b)
+    return a.lastused > b.lastused
+  end)
+  local other = vim.iter(others):find(function(info)
+    return info.bufnr ~= gone
+  end)
+  return other and other.bufnr or api.nvim_create_buf(true, false)
+end
+
+---Has the windows on a file follow it to its new name, or leave it if it was deleted.
+---@param params margent.MovedParams
+function M.follow(params)
+  local old = ui.buffer_of(vim.uri_to_fname(params.uri))
+  if not old or vim.bo[old].modified then
+    return
+  end
+  local new = params.newUri and vim.fn.bufadd(vim.uri_to_fname(params.newUri))
+  if new == old then
+    -- Only the case changed, on a file system that ignores it.
+    return
+  elseif new and vim.bo[old].buflisted then
+    vim.bo[new].buflisted = true
+  end
+  for _, win in ipairs(ui.windows(old)) do
+    api.nvim_win_call(win, function()
+      local view = vim.fn.winsaveview()
+      vim.cmd.buffer({ new or stand_in(old), bang = true, mods = { keepalt = true, silent = true } })
+      if new then
+        vim.fn.winrestview(view)
+      end
+    end)
+  end
+  ui.wipe(old)
 end
 
 return M

@@ -1,5 +1,7 @@
 -- The open questions of a session, oldest first, and how they are answered.
+local List = require("margent.review.list")
 local Review = require("margent.review")
+local Stage = require("margent.review.stage")
 local items = require("margent.transcript.items")
 local keys = require("margent.keys")
 local ui = require("margent.ui")
@@ -13,6 +15,8 @@ local api = vim.api
 
 ---@class margent.Questions
 ---@field open margent.OpenQuestion[]
+---@field stage margent.Stage
+---@field on_change function A review took a step.
 ---@field private server margent.Server
 ---@field private transcript margent.Transcript
 ---@field private focused? margent.Item The question whose keys are live.
@@ -30,7 +34,52 @@ end
 ---@param transcript margent.Transcript
 ---@return margent.Questions
 function Questions.new(server, transcript)
-  return setmetatable({ server = server, transcript = transcript, open = {} }, Questions)
+  local self = setmetatable({ server = server, transcript = transcript, open = {} }, Questions)
+  self.stage = Stage.new(function()
+    return self:reviews()
+  end)
+  return self
+end
+
+---The changes that still wait for the user, oldest first.
+---@return margent.Review[]
+function Questions:reviews()
+  local reviews = {}
+  for _, entry in ipairs(self.open) do
+    reviews[#reviews + 1] = not entry.answered and entry.review or nil
+  end
+  return reviews
+end
+
+---Draws the oldest change in full and the others as a line each, so that all of a batch stay in sight.
+---@private
+function Questions:draw_batch()
+  local reviews = self:reviews()
+  for index, review in ipairs(reviews) do
+    self.transcript:set_brief(item_id(review.question.id), index > 1)
+  end
+  if #reviews > 1 then
+    self.transcript:put("batch", "batch", List.summary(reviews))
+  else
+    self.transcript:remove("batch")
+  end
+end
+
+---Takes an answered change off the screen, and goes on to the file after it.
+---@private
+---@param entry margent.OpenQuestion
+---@param withdrawn? boolean The others are about to go too.
+function Questions:pass(entry, withdrawn)
+  entry.answered = true
+  local _, index = self:find(entry.question.id)
+  local following = vim.iter(self.open):skip(index or 0):find(function(other)
+    return other.review and not other.answered
+  end)
+  self.stage:remove(
+    entry.review,
+    not withdrawn and (following and following.review or self:reviews()[1]) or nil
+  )
+  self:draw_batch()
 end
 
 ---@param id string
@@ -57,8 +106,19 @@ function Questions:add(question)
   elseif question.change then
     entry.review = Review.new(question, {
       server = self.server,
-      on_change = function()
-        self.transcript:put(item_id(question.id), "question", entry.question)
+      stage = self.stage,
+      on_change = function(done)
+        if done then
+          self:pass(entry)
+        else
+          self.transcript:put(item_id(question.id), "question", entry.question)
+          self.stage:draw()
+          self:draw_batch()
+        end
+        self.on_change()
+      end,
+      on_all = function(accept)
+        self:answer_all(accept)
       end,
       on_refuse = function(reason)
         self:answer(entry, { decision = "deny", feedback = reason ~= "" and reason or nil })
@@ -66,6 +126,8 @@ function Questions:add(question)
     })
   end
   self.transcript:put(item_id(question.id), "question", question)
+  self.stage:draw()
+  self:draw_batch()
   self:map_keys()
 end
 
@@ -74,6 +136,9 @@ function Questions:resolve(resolved)
   local entry, index = self:find(resolved.id)
   if not entry then
     return
+  end
+  if entry.review then
+    self:pass(entry, resolved.decision == nil)
   end
   table.remove(self.open, index)
   self.transcript:remove(item_id(resolved.id))
@@ -122,6 +187,39 @@ function Questions:answer(entry, answer)
   end
 end
 
+---Accepts or rejects what is left of every change that waits. What was decided before stands.
+---@param accept boolean
+function Questions:answer_all(accept)
+  local reviews = self:reviews()
+  local unsynced, ids = #reviews, {}
+  if unsynced == 0 then
+    return ui.notify("No change waits")
+  end
+  ---@param err? margent.RequestError
+  ---@param result margent.ReviewedAll
+  local function report(err, result)
+    if err then
+      ui.notify(err.message, vim.log.levels.ERROR)
+    elseif result.left[1] then
+      ui.notify(
+        ui.count(#result.left, "change") .. " with a warning must be accepted alone",
+        vim.log.levels.WARN
+      )
+    end
+  end
+  for _, review in ipairs(reviews) do
+    table.insert(ids, review.question.id)
+    review:sync(function()
+      unsynced = unsynced - 1
+      if unsynced == 0 then
+        -- Otherwise each file would be shown in turn as the one before it is answered.
+        self.stage:leave()
+        self.server:request("agent/reviewAll", { ids = ids, accept = accept }, report)
+      end
+    end)
+  end
+end
+
 ---@private
 ---@param item? margent.Item
 function Questions:set_focused(item)
@@ -162,11 +260,14 @@ function Questions:choose(key)
   if key == items.FEEDBACK.key then
     return function()
       self:step_away()
-      vim.ui.input({ prompt = "Why not? " }, function(feedback)
-        if feedback then
-          self:answer(entry, { decision = "deny", feedback = feedback ~= "" and feedback or nil })
+      vim.ui.input(
+        { prompt = entry.question.kind == "choice" and "Answer: " or "Why not? " },
+        function(feedback)
+          if feedback then
+            self:answer(entry, { decision = "deny", feedback = feedback ~= "" and feedback or nil })
+          end
         end
-      end)
+      )
     end
   end
   for _, option in ipairs(entry.question.options) do

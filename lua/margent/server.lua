@@ -1,8 +1,11 @@
 -- One `margent lsp` process, started by the first request.
 local Documents = require("margent.documents")
 local binary = require("margent.binary")
+local diagnostics = require("margent.language.diagnostics")
 local edits = require("margent.edits")
+local language_servers = require("margent.language.servers")
 local loop = require("margent.loop")
+local navigate = require("margent.language.navigate")
 
 ---@class margent.RequestError
 ---@field message string
@@ -85,6 +88,7 @@ function Server:disconnect(message)
   if self.documents then
     self.documents:stop()
   end
+  language_servers.release()
   local unanswered, err = self.unanswered, { message = message }
   self.client_id, self.client, self.documents, self.unanswered = nil, nil, nil, {}
   for _, request in ipairs(unanswered) do
@@ -126,22 +130,71 @@ function Server:initialized(client, result)
   end
 end
 
----Wraps a handler so that it runs, and answers, in its turn on the main loop.
----@private
----@param handle fun(documents: margent.Documents, params: any): table
+---Wraps a handler so that it runs in its turn on the main loop. It may answer later.
+---@param handle fun(params: any, done: fun(problem: string?, result: table?))
 ---@return lsp.Handler
-function Server:answer_with(handle)
+local function answer_later(handle)
   return function(_, params)
     local request = coroutine.running()
-    loop.run(function()
-      coroutine.resume(request, pcall(handle, self.documents, params))
-    end)
-    local ok, result = coroutine.yield()
-    if ok then
-      return result
+    local function done(problem, result)
+      coroutine.resume(request, problem, result)
     end
-    return nil, vim.lsp.rpc.rpc_response_error(vim.lsp.protocol.ErrorCodes.InternalError, tostring(result))
+    loop.run(function()
+      local ok, err = pcall(handle, params, done)
+      if not ok then
+        done(tostring(err))
+      end
+    end)
+    local problem, result = coroutine.yield()
+    if problem then
+      return nil, vim.lsp.rpc.rpc_response_error(vim.lsp.protocol.ErrorCodes.InternalError, problem)
+    end
+    return result
   end
+end
+
+---@private
+---@return table<string, lsp.Handler>
+function Server:handlers()
+  ---@param handle fun(params: any)
+  ---@return lsp.Handler
+  local function in_turn(handle)
+    return function(_, params)
+      loop.run(function()
+        handle(params)
+      end)
+    end
+  end
+  return {
+    ["workspace/applyEdit"] = answer_later(function(params, done)
+      done(nil, edits.apply(self.documents, params))
+    end),
+    ["agent/save"] = answer_later(function(params, done)
+      done(nil, edits.save(self.documents, params))
+    end),
+    ["agent/diagnostics"] = answer_later(function(params, done)
+      done(nil, diagnostics.report(params))
+    end),
+    ["agent/navigate"] = answer_later(navigate.ask),
+    ["agent/moved"] = in_turn(function(params)
+      loop.outside_cmdwin(function()
+        edits.follow(params)
+      end)
+      language_servers.refresh()
+    end),
+    ["agent/reload"] = in_turn(function()
+      if self.documents then
+        edits.reload(self.documents)
+      end
+      language_servers.refresh()
+    end),
+    ["agent/event"] = in_turn(function(event)
+      if event.type == "final" then
+        language_servers.release()
+      end
+      self.on_event(event)
+    end),
+  }
 end
 
 ---@private
@@ -179,25 +232,12 @@ function Server:start()
     name = "margent",
     cmd = spawn,
     root_dir = self.root,
-    init_options = { save = true, lfOnly = true },
+    init_options = { save = true, lfOnly = true, language = true },
     capabilities = { general = { positionEncodings = { "utf-8" } } },
     on_init = function(client, result)
       self:initialized(client, result)
     end,
-    handlers = {
-      ["workspace/applyEdit"] = self:answer_with(edits.apply),
-      ["agent/save"] = self:answer_with(edits.save),
-      ["agent/reload"] = function()
-        loop.run(function()
-          return self.documents and edits.reload(self.documents)
-        end)
-      end,
-      ["agent/event"] = function(_, event)
-        loop.run(function()
-          self.on_event(event)
-        end)
-      end,
-    },
+    handlers = self:handlers(),
   }, {
     -- Attaching would fire the user's LspAttach hooks, format-on-save among them.
     attach = false,

@@ -17,9 +17,15 @@ for group, link in pairs({
   MargentAdded = "Added",
   MargentRemoved = "Removed",
   MargentHunk = "Changed",
+  MargentAddedLine = "DiffAdd",
+  MargentAddedWord = "DiffText",
+  MargentRemovedLine = "DiffDelete",
+  MargentRemovedWord = "DiffText",
 }) do
   api.nvim_set_hl(0, group, { link = link, default = true })
 end
+
+M.LEVELS = { info = vim.log.levels.INFO, warning = vim.log.levels.WARN, error = vim.log.levels.ERROR }
 
 ---A piece of text and its highlight group.
 ---@alias margent.Chunk { [1]: string, [2]: string? }
@@ -62,6 +68,21 @@ function M.scratch(scheme, name)
   end
   api.nvim_buf_set_name(buf, full_name)
   return buf
+end
+
+---Whether a buffer, loaded or not, stands for a file.
+---@param buf integer
+---@return boolean
+function M.is_file(buf)
+  local name = api.nvim_buf_is_valid(buf) and api.nvim_buf_get_name(buf) or ""
+  return name ~= "" and vim.bo[buf].buftype == "" and not name:find("^%a[%w+.-]+://")
+end
+
+---The buffer of a file, loaded or not. `bufnr()` would take the path for a pattern.
+---@param path string
+---@return integer?
+function M.buffer_of(path)
+  return vim.fn.bufexists(path) == 1 and vim.fn.bufadd(path) or nil
 end
 
 ---@param buf? integer

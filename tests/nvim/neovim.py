@@ -127,11 +127,11 @@ class Neovim:
         self.shows("<CR> send")
 
     def review(self):
-        self.says("[f] Deny")
+        self.says("[f] ")
         self.command("Margent review")
 
     def answer(self, key):
-        self.says("[f] Deny")
+        self.says("[f] ")
         self.command("Margent review")
         self.keys(key)
 

@@ -235,14 +235,12 @@ def test_several_reviews_are_open_at_once(start, project, model):
     nvim.ask()
     nvim.finishes()
     nvim.ask("/diff")
-    nvim.shows("2 questions")
-    nvim.go_to("b.txt: 1 hunk")
+    nvim.shows("2 files, 2 hunks left")
+    nvim.go_to("changes to b.txt")
     nvim.keys("<CR>")
     assert nvim.eval("bufname()") == "margent://b.txt"
     nvim.keys("gR")
-    nvim.shows("1 question")
-    nvim.command("Margent review")
-    assert nvim.eval("bufname()") == "margent://a.txt"
+    nvim.until(lambda: nvim.eval("bufname()") == "margent://a.txt")
 
 
 def test_leaving_a_fresh_line_in_insert_mode_strips_no_indent_elsewhere(start, project, model):

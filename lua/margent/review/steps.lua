@@ -67,6 +67,11 @@ function Steps:push(step)
   end
 end
 
+---@return boolean
+function Steps:is_busy()
+  return self.queue[1] ~= nil
+end
+
 ---Drops what is queued, and ignores the answer to what is in flight.
 function Steps:abandon()
   self.queue = {}
@@ -125,13 +130,20 @@ function Steps:finish(step, result)
       queued.place = self:place(place.side, target)
     end
     if cursor_stayed then
-      api.nvim_win_set_cursor(0, { target + 1, 0 })
+      self.texts:go_to(target)
       self.arrived_at = api.nvim_win_get_cursor(0)
     end
   end
 
   if result.done then
+    local dropped = self.queue
     self:abandon()
+    for _, queued in ipairs(dropped) do
+      -- A step that only waits for those before it has nothing left to wait for.
+      if queued.done and not queued.action then
+        queued.done()
+      end
+    end
   end
   self:send()
   self.on_change(result.done)
@@ -148,7 +160,7 @@ function Steps:show_undone(result)
   end)
   for _, shown in ipairs({ "before", "after" }) do
     if hunk and api.nvim_get_current_buf() == self.texts[shown] then
-      api.nvim_win_set_cursor(0, { self.texts:rows(hunk, shown) + 1, 0 })
+      self.texts:go_to((self.texts:rows(hunk, shown)))
     end
   end
 end

@@ -1,4 +1,4 @@
--- A review's tab page. Having its own leaves the user's windows, and any diff among them, alone.
+-- The reviews' tab page. Having its own leaves the user's windows, and any diff among them, alone.
 local loop = require("margent.loop")
 local ui = require("margent.ui")
 
@@ -6,7 +6,9 @@ local api = vim.api
 
 ---@class margent.ReviewTab
 ---@field private page integer
----@field private windows table<integer, integer> The buffer that each window was opened for.
+---@field private right integer The proposal's window.
+---@field private left? integer The current text's window, in the split view.
+---@field private windows table<integer, integer> The buffer that each window should show.
 ---@field private origin integer
 ---@field private sizes string A command that gives the origin's tab page its window sizes back.
 ---@field private shape table What must be unchanged for that to hold.
@@ -18,56 +20,87 @@ local function shape()
   return { vim.o.lines, vim.o.columns, vim.fn.tabpagenr("$"), vim.fn.winlayout() }
 end
 
----@param before integer
 ---@param after integer
 ---@return margent.ReviewTab
-function Tab.open(before, after)
+function Tab.open(after)
   local self = setmetatable({}, Tab)
   self.origin, self.sizes, self.shape = api.nvim_get_current_win(), vim.fn.winrestcmd(), shape()
   ui.stop_insert()
-  vim.cmd.sbuffer({ after, mods = { tab = vim.fn.tabpagenr(), keepalt = true } })
-  local right = api.nvim_get_current_win()
-  local left = api.nvim_open_win(before, false, { split = "left", win = right })
-  self.page, self.windows = api.nvim_get_current_tabpage(), { [left] = before, [right] = after }
-  for win in pairs(self.windows) do
-    api.nvim_win_call(win, vim.cmd.diffthis)
-    ui.set_local(win, { signcolumn = "yes:1", foldcolumn = "0", spell = false })
-  end
+  -- With 'switchbuf', :sbuffer could go to a window that a quickfix jump has just given this buffer.
+  vim.cmd.split({ mods = { tab = vim.fn.tabpagenr(), keepalt = true } })
+  self.page, self.right = api.nvim_get_current_tabpage(), api.nvim_get_current_win()
+  vim.wo.winfixbuf = false
+  vim.cmd.buffer({ after, mods = { keepalt = true, keepjumps = true } })
+  self.windows = { [self.right] = after }
   return self
+end
+
+---Whether the tab page can go on to show another review.
+---@return boolean
+function Tab:is_usable()
+  return self:owns(self.right)
+end
+
+---Shows a proposal, and moves to it.
+---@param after integer
+---@param before? integer What to compare it with. Without this the proposal stands alone.
+function Tab:show(after, before)
+  self:focus()
+  vim.cmd.diffoff({ bang = true })
+  if self.left and not (before and self:owns(self.left)) then
+    if self:owns(self.left) then
+      api.nvim_win_close(self.left, true)
+    end
+    self.left = nil
+  end
+  api.nvim_win_set_buf(self.right, after)
+  self.windows = { [self.right] = after }
+  if before then
+    self.left = self.left or api.nvim_open_win(before, false, { split = "left", win = self.right })
+    api.nvim_win_set_buf(self.left, before)
+    self.windows[self.left] = before
+  end
+  for win in pairs(self.windows) do
+    if before then
+      api.nvim_win_call(win, vim.cmd.diffthis)
+    end
+    ui.set_local(win, { signcolumn = "yes:1", foldcolumn = "0", spell = false, foldenable = before ~= nil })
+  end
 end
 
 ---@private
 ---@param win integer
 ---@return boolean
 function Tab:owns(win)
-  return api.nvim_win_is_valid(win) and api.nvim_win_get_buf(win) == self.windows[win]
+  return api.nvim_win_is_valid(win) and vim.b[api.nvim_win_get_buf(win)].margent_review ~= nil
 end
 
 ---@return boolean
 function Tab:is_whole()
-  return vim.iter(pairs(self.windows)):all(function(win)
-    return self:owns(win)
+  return vim.iter(pairs(self.windows)):all(function(win, buf)
+    return api.nvim_win_is_valid(win) and api.nvim_win_get_buf(win) == buf
   end)
 end
 
----@param buf integer
-function Tab:focus(buf)
+---@param win integer
+---@return boolean
+function Tab:has(win)
+  return self.windows[win] ~= nil
+end
+
+function Tab:focus()
   ui.stop_insert()
-  for win, shown in pairs(self.windows) do
-    if shown == buf then
-      api.nvim_set_current_win(win)
-    end
-  end
+  api.nvim_set_current_win(self.right)
 end
 
----A panel that was opened beside the review would otherwise keep the tab page alive.
+---A panel or a list that was opened beside the review would otherwise keep the tab page alive.
 ---@private
-function Tab:close_leftover_panel()
+function Tab:close_leftovers()
   local left = api.nvim_tabpage_is_valid(self.page) and api.nvim_tabpage_list_wins(self.page) or {}
-  local only_panel = vim.iter(left):all(function(win)
-    return vim.b[api.nvim_win_get_buf(win)].margent_root ~= nil
+  local only_ours = vim.iter(left):all(function(win)
+    return vim.b[api.nvim_win_get_buf(win)].margent_root ~= nil or vim.fn.win_gettype(win) ~= ""
   end)
-  for _, win in ipairs(only_panel and left or {}) do
+  for _, win in ipairs(only_ours and left or {}) do
     pcall(api.nvim_win_close, win, true)
   end
 end
@@ -76,7 +109,7 @@ end
 ---@param was_current? boolean The user was in the tab page, which may be gone already.
 function Tab:close(was_current)
   loop.outside_cmdwin(function()
-    was_current = was_current or api.nvim_get_current_tabpage() == self.page
+    was_current = was_current or self:is_current()
     if self:owns(api.nvim_get_current_win()) then
       -- Otherwise the next keys would be typed into the user's file.
       ui.stop_insert()
@@ -88,7 +121,7 @@ function Tab:close(was_current)
         api.nvim_win_set_buf(win, api.nvim_create_buf(true, false))
       end
     end
-    self:close_leftover_panel()
+    self:close_leftovers()
     if was_current and not api.nvim_tabpage_is_valid(self.page) and api.nvim_win_is_valid(self.origin) then
       api.nvim_set_current_win(self.origin)
       -- The tab line came and went, which moves the borders between windows.

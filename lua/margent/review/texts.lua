@@ -2,7 +2,8 @@
 local ui = require("margent.ui")
 
 local api = vim.api
-local hunk_namespace = api.nvim_create_namespace("margent.hunks")
+
+local CONTEXT_LINES = 5
 
 ---Lines `first` up to `last` became lines `first` up to `new_last`.
 ---@alias margent.Typed { first: integer, last: integer, new_last: integer }
@@ -117,7 +118,6 @@ function Texts:load(state, draft)
   change(self.before, {}, state.before)
   change(self.after, {}, draft or state.after)
   self.synced_tick = draft and draft ~= state.after and -1 or api.nvim_buf_get_changedtick(self.after)
-  self:mark_hunks(state.hunks)
 end
 
 ---@return string
@@ -166,7 +166,6 @@ function Texts:end_step(result)
   change(self.before, result.beforeEdits, result.change.before)
   change(self.after, rebase(result.afterEdits, typed), #typed == 0 and result.change.after or nil)
   self.synced_tick = #typed == 0 and api.nvim_buf_get_changedtick(self.after) or -1
-  self:mark_hunks(result.change.hunks)
   return #typed == 0
 end
 
@@ -181,18 +180,19 @@ function Texts:rows(hunk, side)
   return math.min(first, limit), math.min(first + math.max(count, 1) - 1, limit)
 end
 
----Neovim's diff may group lines differently from the server's, so signs show what a key would decide.
----@private
----@param hunks margent.Hunk[]
-function Texts:mark_hunks(hunks)
-  for _, side in ipairs({ "before", "after" }) do
-    api.nvim_buf_clear_namespace(self[side], hunk_namespace, 0, -1)
-    for _, hunk in ipairs(hunks) do
-      local first, last = self:rows(hunk, side)
-      local sign = hunk[side .. "Lines"] > 0 and "▌" or first < hunk[side .. "Start"] and "▁" or "▔"
-      local mark = { end_row = last, sign_text = sign, sign_hl_group = "MargentHunk" }
-      api.nvim_buf_set_extmark(self[side], hunk_namespace, first, 0, mark)
-    end
+---Moves the cursor of the current window to a row, with the hunk that starts there in sight.
+---@param row integer
+function Texts.go_to(_, row)
+  row = math.min(row, api.nvim_buf_line_count(0) - 1)
+  local was_in_sight = row >= vim.fn.line("w0") and row + CONTEXT_LINES < vim.fn.line("w$")
+  api.nvim_win_set_cursor(0, { row + 1, 0 })
+  if not was_in_sight then
+    vim.cmd("normal! zz")
+  end
+  if vim.fn.line("w0") == 1 and not vim.wo.diff then
+    -- Removed lines above the first are in sight only in a window that is scrolled to them.
+    local above = api.nvim_win_text_height(0, { start_row = 0, end_row = 0 }).fill
+    vim.fn.winrestview({ topfill = math.min(above, vim.fn.winheight(0) - row - 1) })
   end
 end
 

@@ -4,14 +4,15 @@ local View = require("margent.transcript.view")
 local LIVE_OUTPUT_BYTES = 32 * 1024
 
 ---Items are kept in order of rank, so that what waits for the user stays at the bottom.
-local RANKS = { header = 0, queued = 2, question = 3, footer = 4 }
+local RANKS = { header = 0, tasks = 2, queued = 3, question = 4, batch = 5, footer = 6 }
 local BODY = 1
 
 ---@class margent.Item: margent.Drawn
----@field kind "header"|"user"|"reply"|"reasoning"|"tool"|"notice"|"question"|"footer"
+---@field kind "header"|"user"|"reply"|"reasoning"|"tool"|"notice"|"tasks"|"question"|"batch"|"footer"
 ---@field rank integer
 ---@field data any What `items.draw[kind]` takes. For a reply, the text that is not drawn yet.
 ---@field expanded? boolean A tool call or reasoning shows its detail, or a question takes keys.
+---@field brief? boolean A question is one line, as it waits behind another.
 
 ---@class margent.Transcript
 ---@field view margent.TranscriptView
@@ -129,11 +130,29 @@ function Transcript:queued()
   end, self.view.items)
 end
 
----@param usage string
-function Transcript:set_usage(usage)
-  if self.footer.data ~= usage then
-    self.footer.data = usage
+---@param status margent.Status
+function Transcript:set_status(status)
+  if self.footer.data ~= status.usageSummary then
+    self.footer.data = status.usageSummary
     self.view:invalidate(self.footer)
+  end
+  local unfinished = vim.iter(status.tasks or {}):any(function(task)
+    return task.status ~= "done"
+  end)
+  if unfinished then
+    self:put("tasks", "tasks", status.tasks)
+  else
+    self:remove("tasks")
+  end
+end
+
+---@param id string
+---@param brief boolean
+function Transcript:set_brief(id, brief)
+  local item = self.by_id[id]
+  if item and (item.brief or false) ~= brief then
+    item.brief = brief
+    self.view:invalidate(item)
   end
 end
 
@@ -159,7 +178,10 @@ end
 local function apply_to_tool(tool, event)
   if event.type == "tool_output" then
     tool.output = (tool.output .. event.data.text):sub(-LIVE_OUTPUT_BYTES)
+  elseif event.type == "change_preview" then
+    tool.summary, tool.preview = event.data.summary, event.data.diff
   else
+    tool.preview = event.type ~= "tool_use_end" and event.type ~= "tool_result" and tool.preview or nil
     for _, field in ipairs({ "summary", "input", "status", "output", "diff", "location" }) do
       tool[field] = event.data[field] or tool[field]
     end
@@ -172,7 +194,7 @@ function Transcript:apply(event)
   if type == "text_delta" or type == "reasoning_delta" then
     local item = self:edit(id, type == "text_delta" and "reply" or "reasoning", { text = "" })
     item.text = item.text .. data.text
-  elseif vim.startswith(type, "tool_") then
+  elseif vim.startswith(type, "tool_") or type == "change_preview" then
     apply_to_tool(self:edit(id, "tool", { summary = data.name, status = "running", output = "" }), event)
   elseif type == "user_message" then
     if not data.queued and not self.insert_at then

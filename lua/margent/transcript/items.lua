@@ -7,6 +7,12 @@ local M = {}
 local LIVE_LINES = 8
 local ERROR_LINES = 4
 local DIFF_LINES = 12
+local PREVIEW_LINES = 20
+local TASK_MARKS = {
+  pending = { "[ ] " },
+  active = { "[▸] ", "MargentInfo" },
+  done = { "[x] ", "MargentMuted" },
+}
 local TOOL_MARKS = {
   running = { "○ ", "MargentInfo" },
   ok = { "● ", "MargentOk" },
@@ -20,6 +26,7 @@ local DIFF_GROUPS = { ["+"] = "MargentAdded", ["-"] = "MargentRemoved", ["@"] = 
 ---The answer that a client adds to those of every question.
 ---@type margent.Answer
 M.FEEDBACK = { key = "f", label = "Deny, and say why", decision = "deny" }
+local OWN_ANSWER = { key = M.FEEDBACK.key, label = "Answer in your own words" }
 
 ---A line of an item. The keys of a question work only on a line marked `answers`.
 ---@class margent.Line
@@ -54,16 +61,24 @@ local function add_hint(lines, action, label)
   end
 end
 
+---@param diff string A unified diff.
+---@return string[]
+local function diff_lines(diff)
+  return diff == "" and {} or split((diff:gsub("^%-%-%- [^\n]*\n%+%+%+ [^\n]*\n", "")))
+end
+
 ---@param lines margent.Line[]
 ---@param diff string[]
 ---@param limit? integer
-local function add_diff(lines, diff, limit)
-  local shown = limit and #diff > limit + 1 and limit or #diff
+---@param total? integer The diff's length, if only its start is given.
+local function add_diff(lines, diff, limit, total)
+  total = total or #diff
+  local shown = limit and total > limit + 1 and limit or total
   for index = 1, shown do
     table.insert(lines, { { "  " }, { diff[index], DIFF_GROUPS[diff[index]:sub(1, 1)] } })
   end
-  if shown < #diff then
-    add_hint(lines, "open", ("shows %d more lines"):format(#diff - shown))
+  if shown < total then
+    add_hint(lines, "open", ("shows %d more lines"):format(total - shown))
   end
 end
 
@@ -79,7 +94,7 @@ local function add_output(lines, output, limit)
   end
 end
 
----@type table<string, fun(data: any, expanded: boolean?): margent.Line[]>
+---@type table<string, fun(data: any, expanded: boolean?, brief: boolean?): margent.Line[]>
 M.draw = {}
 
 ---@param header { workspace: string, earlier: boolean? }
@@ -127,6 +142,7 @@ end
 ---@field output string
 ---@field input? any
 ---@field diff? string
+---@field preview? string The end of the diff that the call is still writing.
 ---@field location? margent.Location
 
 ---@param tool margent.ToolItem
@@ -135,8 +151,10 @@ end
 function M.draw.tool(tool, expanded)
   local lines = add_text({}, TOOL_MARKS[tool.status], tool.summary)
   if tool.diff then
-    local diff = split((tool.diff:gsub("^%-%-%- [^\n]*\n%+%+%+ [^\n]*\n", "")))
-    add_diff(lines, diff, not expanded and DIFF_LINES or nil)
+    add_diff(lines, diff_lines(tool.diff), not expanded and DIFF_LINES or nil)
+  elseif tool.preview then
+    local diff = diff_lines(tool.preview)
+    add_diff(lines, expanded and diff or vim.list_slice(diff, math.max(1, #diff - PREVIEW_LINES + 1)))
   elseif expanded then
     for name, value in vim.spairs(type(tool.input) == "table" and tool.input or {}) do
       local text = type(value) == "string" and value or vim.json.encode(value)
@@ -160,27 +178,56 @@ function M.draw.notice(notice)
   return lines
 end
 
+---@param tasks margent.Task[]
+---@return margent.Line[]
+function M.draw.tasks(tasks)
+  local lines = { { { "Tasks", "MargentTitle" } } }
+  for _, task in ipairs(tasks) do
+    add_text(lines, TASK_MARKS[task.status], task.text, TASK_MARKS[task.status][2])
+  end
+  return lines
+end
+
+---@param summary string
+---@return margent.Line[]
+function M.draw.batch(summary)
+  local lines = { { { summary, "MargentQuestion" } } }
+  add_hint(lines, "accept_all", "accepts all")
+  add_hint(lines, "reject_all", "rejects all")
+  return lines
+end
+
 ---@return string
 local function answer_key()
   return keys.key("answer") or ":Margent review"
 end
 
+---Adds some lines of a text to the start of a diff, without splitting all of a long text.
+---@param diff string[]
+---@param sign string
+---@param text string
+---@param first integer From 0.
+---@param count integer
+local function quote(diff, sign, text, first, count)
+  local from = 1
+  for row = 0, #diff <= DIFF_LINES and first + math.min(count, DIFF_LINES + 1) - 1 or -1 do
+    local to = text:find("\n", from, true) or #text + 1
+    diff[#diff + 1] = row >= first and sign .. text:sub(from, to - 1) or nil
+    from = to + 1
+  end
+end
+
 ---@param lines margent.Line[]
 ---@param change margent.Change
 local function add_change(lines, change)
-  local before, after = vim.split(change.before, "\n"), vim.split(change.after, "\n")
   local diff, added, removed = {}, 0, 0
   for _, hunk in ipairs(change.hunks) do
     added, removed = added + hunk.afterLines, removed + hunk.beforeLines
     table.insert(diff, ("@@ line %d"):format(hunk.beforeStart + 1))
-    for index = hunk.beforeStart + 1, hunk.beforeStart + hunk.beforeLines do
-      table.insert(diff, "-" .. before[index])
-    end
-    for index = hunk.afterStart + 1, hunk.afterStart + hunk.afterLines do
-      table.insert(diff, "+" .. after[index])
-    end
+    quote(diff, "-", change.before, hunk.beforeStart, hunk.beforeLines)
+    quote(diff, "+", change.after, hunk.afterStart, hunk.afterLines)
   end
-  add_diff(lines, diff, DIFF_LINES)
+  add_diff(lines, diff, DIFF_LINES, #change.hunks + added + removed)
   table.insert(lines, {
     { ("  %s: %s left "):format(vim.fn.strtrans(change.path), ui.count(#change.hunks, "hunk")) },
     { "+" .. added, "MargentAdded" },
@@ -191,17 +238,21 @@ end
 
 ---@param question margent.Question
 ---@param focused boolean? Its keys are live.
+---@param brief boolean?
 ---@return margent.Line[]
-function M.draw.question(question, focused)
+function M.draw.question(question, focused, brief)
   local lines = add_text({}, { "? ", "MargentQuestion" }, question.summary, "MargentQuestion")
   if question.detail then
     add_text(lines, { "  " }, question.detail)
   end
-  if question.change then
+  if brief then
+    return lines
+  elseif question.change and (question.change.op == "modify" or question.change.hunks[1]) then
     add_change(lines, question.change)
   end
+  local feedback = question.kind == "choice" and OWN_ANSWER or M.FEEDBACK
   local first_answer = #lines + 1
-  for _, answer in ipairs(vim.list_extend({ unpack(question.options) }, { M.FEEDBACK })) do
+  for _, answer in ipairs(vim.list_extend({ unpack(question.options) }, { feedback })) do
     add_text(lines, { "  [" .. answer.key .. "] ", focused and "MargentKey" or "MargentMuted" }, answer.label)
   end
   if focused then

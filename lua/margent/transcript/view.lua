@@ -73,8 +73,11 @@ end
 ---@param item margent.Item
 function View:insert(index, item)
   local previous = self.items[index - 1]
-  item.gap = previous and item.kind ~= "footer" and not (COMPACT[previous.kind] and COMPACT[item.kind]) and 1
-    or 0
+  local joined = not previous
+    or item.kind == "footer"
+    or (COMPACT[previous.kind] and COMPACT[item.kind])
+    or (previous.brief and item.kind == "question" and item.data.change)
+  item.gap = joined and 0 or 1
   item.row, item.height, item.lines, item.chunks, item.styled = 0, 0, {}, {}, {}
   table.insert(self.items, index, item)
   self:invalidate(item)
@@ -146,7 +149,7 @@ local function render(item)
     return advance_reply(item)
   end
   local old, changed = item.lines, nil
-  item.chunks, item.lines = items.draw[item.kind](item.data, item.expanded), {}
+  item.chunks, item.lines = items.draw[item.kind](item.data, item.expanded, item.brief), {}
   for index, chunks in ipairs(item.chunks) do
     local line = ""
     for _, chunk in ipairs(chunks) do
