@@ -226,3 +226,33 @@ def test_sub_agents_can_be_switched_off(project, use, model):
     project.env["AGENT_AGENTS"] = "off"
     assert use(call("agent_task", prompt="Job A"))["isError"]
     assert not [name for name in model.last.tools if name.startswith("agent_")]
+
+
+def test_a_reader_cannot_rename(cast, project):
+    project.mode("off")
+    path, editor = project.write("a.x", "old\n"), project.editor(language=True)
+    span = {"start": {"line": 0, "character": 0}, "end": {"line": 0, "character": 3}}
+    editor.language.answers.append({"changes": {path.as_uri(): [{"range": span, "newText": "new"}]}})
+    rename = call("navigate", action="rename", path="a.x", symbol="old", new_name="new")
+    cast.parent(cast.task("Job A", rename))
+    editor.session().ask()
+    assert project.read("a.x") == "old\n" and says(cast.requests["Job A"].result, "read")
+
+
+def test_a_sub_agent_leaves_the_users_task_list_alone(cast, chat):
+    mine, theirs = ([{"text": text, "status": "active"}] for text in ["Mine", "Theirs"])
+    cast.parent(call("todo", tasks=mine), cast.task("Job A", call("todo", tasks=theirs), role="worker"))
+    session = chat()
+    session.ask(answer="allow")
+    assert session.status["tasks"] == mine
+
+
+def test_a_workers_changes_open_together_and_are_undone_with_the_turn(cast, project, chat):
+    cast.parent(cast.task("Job A", [write("a", "a"), write("b", "b")], role="worker"))
+    session = chat().send()
+    for question in session.reviews(2).values():
+        session.answer("allow", question)
+    session.finish()
+    assert project.exists("a") and project.exists("b")
+    session.ask("/undo")
+    assert not project.exists("a") and not project.exists("b")

@@ -7,10 +7,12 @@ from server.helpers import (
     assert_ends,
     audit,
     child_of,
+    edit,
     linux_only,
     read,
     says,
     shell,
+    statuses,
     stored_files,
     write,
 )
@@ -196,3 +198,33 @@ def test_hooks_can_be_switched_off(user, project, use):
     user.hook("pre_tool", "exit 1")
     project.env["AGENT_HOOKS"] = "off"
     assert use(call("list_dir"))["status"] == "ok"
+
+
+def test_hooks_see_each_call_of_a_batch_and_a_denial_takes_out_only_its_own(user, project, chat, model):
+    deny = answer(action="deny", reason="Not that word.")
+    user.hook("pre_tool", f"if tee -a before | grep -q forbidden; then {deny}; fi", "before")
+    user.hook("post_tool", 'cat "$INPUT_PATH" >> after', "after")
+    project.write("a", "one\ntwo\n")
+    model.script([edit("a", "one", "ONE"), edit("a", "two", "forbidden"), write("b", "b\n")])
+    session = chat().send()
+    for question in session.reviews(2).values():
+        session.answer("allow", question)
+    assert statuses(session.finish()) == ["ok", "refused", "ok"]
+    assert project.read("before").count("pre_tool") == 3
+    assert sorted(project.read("after").split()) == ["ONE", "b", "two"]
+
+
+def test_a_post_hook_runs_for_each_call_of_a_composed_proposal(user, project, chat, model):
+    user.hook("post_tool", 'cat "$INPUT_PATH" >> after')
+    model.script([write("a", "one\n"), edit("a", "one", "two")])
+    chat().ask(answer="allow")
+    assert project.read("after") == "two\ntwo\n"
+
+
+def test_a_call_that_a_hook_points_at_another_file_composes_there(user, project, chat, model):
+    user.hook(
+        "pre_tool", answer(action="modify", input={"path": "b", "content": "one\n"}), match="write_file"
+    )
+    model.script([write("a", "x"), edit("b", "one", "two")])
+    assert len(chat().ask(answer="allow").questions) == 1
+    assert project.read("b") == "two\n" and not project.exists("a")

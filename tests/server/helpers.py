@@ -33,6 +33,14 @@ def edit(path, old, new, **options):
     return call("edit_file", path=str(path), edits=[{"old": old, "text": new, **options}])
 
 
+def delete(path):
+    return call("delete_file", path=str(path))
+
+
+def move(source, target):
+    return call("move_file", **{"from": str(source), "to": str(target)})
+
+
 def grep(pattern, **options):
     return call("grep", pattern=pattern, **options)
 
@@ -48,6 +56,13 @@ def lines(count=30, **changed):
 
 def says(text, pattern):
     return re.search(pattern, text, re.IGNORECASE | re.DOTALL)
+
+
+def statuses(turn):
+    """Each call's status in the order of the calls, checking that each has exactly one result."""
+    ids = [use["id"] for use in turn.of("tool_use_end")]
+    assert sorted(result["id"] for result in turn.results) == sorted(ids)
+    return [result["status"] for result in sorted(turn.results, key=lambda result: ids.index(result["id"]))]
 
 
 def entry(server, name="main", provider="openai", **settings):

@@ -79,7 +79,8 @@ class Session:
     def __init__(self, editor, opened):
         self.editor, self.opened, self.id = editor, opened, opened["sessionId"]
         self.replay = Turn(opened["events"])
-        self.start = len(self.events)  # where the latest prompt's events begin
+        # Where the latest prompt's events begin. Until then, those that `opened` does not cover.
+        self.start = sum(event["seq"] <= opened["seq"] for event in self.events)
         self.taken = set()
 
     @property
