@@ -3,6 +3,8 @@ local api, uv = vim.api, vim.uv
 
 local PULSE_MS = 10
 local FRAME_MS = 16
+---Highlighting and folding go on after a step has been drawn.
+local SETTLE_PULSES = 30
 
 ---@alias margent.BenchOptions { cmd: string[], reply: string, seconds: number }
 
@@ -38,21 +40,90 @@ end
 
 local M = {}
 
+---Opens the panel, and calls `ready` once it has a session.
 ---@param options margent.BenchOptions
----@param channel integer
-function M.plugin(options, channel)
+---@param ready fun(chat: margent.Chat)
+local function with_chat(options, ready)
   vim.g.margent = { cmd = options.cmd }
   vim.cmd.Margent()
   local chat = require("margent.workspaces").current()
-  local lines = #vim.fn.readfile(options.reply)
   chat.session:when_ready(function(err)
     assert(not err, err and err.message)
+    ready(chat)
+  end)
+end
+
+---@param options margent.BenchOptions
+---@param channel integer
+function M.plugin(options, channel)
+  local bytes = vim.fn.getfsize(options.reply)
+  with_chat(options, function(chat)
+    local buf = chat.transcript.view:buffer()
     measure(channel, function()
-      return api.nvim_buf_line_count(chat.transcript.view.buf) > lines and not chat.session:is_running()
+      return api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) > bytes
+        and not chat.session:is_running()
     end)
     vim.cmd("Margent ask Go.")
   end)
 end
+
+---Has a change to the current file proposed.
+---@param options margent.BenchOptions
+---@param channel integer
+function M.propose(options, channel)
+  with_chat(options, function(chat)
+    measure(channel, function()
+      return chat.questions:next() ~= nil
+    end)
+    vim.cmd("Margent ask Go.")
+  end)
+end
+
+---Types keys in a review, and measures until it has taken `decided` decisions in all.
+---@param options { keys: string, decided: integer }
+---@param channel integer
+function M.review(options, channel)
+  local questions = require("margent.workspaces").current().questions
+  local settled = 0
+  measure(channel, function()
+    local state = questions.stage.current and questions.stage.current:state()
+    settled = state and state.accepted + state.rejected == options.decided and settled + 1 or 0
+    return settled > SETTLE_PULSES
+  end)
+  api.nvim_input(options.keys)
+end
+
+---@param options margent.BenchOptions
+---@param channel integer
+function M.connect(options, channel)
+  with_chat(options, function(chat)
+    chat:hide()
+    measure(channel, function()
+      return true
+    end)
+  end)
+end
+
+---Types a key and waits for the menu that follows it.
+---@param options { key: string }
+---@param channel integer
+function M.complete(options, channel)
+  local started, typed = uv.hrtime(), api.nvim_get_current_line() .. options.key
+  local server = require("margent.workspaces").current().server
+  -- The plugin's own request is the one that is timed.
+  function server.request(_, method, params, reply)
+    server.request = nil
+    server:request(method, params, function(...)
+      reply(...)
+      vim.cmd.redraw()
+      assert(params.text == typed and vim.fn.pumvisible() == 1, "no menu opened")
+      vim.rpcnotify(channel, "measured", { wall_ms = (uv.hrtime() - started) / 1e6 })
+    end)
+  end
+  api.nvim_input(options.key)
+end
+
+M.cpu_ms = cpu_ms
 
 ---Appends to a Markdown buffer that tree-sitter highlights, in a window of the panel's size.
 ---@param options margent.BenchOptions

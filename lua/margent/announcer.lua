@@ -47,6 +47,15 @@ function Announcer:set_status(status)
   end
 end
 
+---Ends the turn that was being followed, if there is one.
+---@param reason margent.FinalReason
+function Announcer:end_turn(reason)
+  if self.running then
+    self.running = nil
+    self:fire("MargentTurnEnd", { reason = reason })
+  end
+end
+
 ---@private
 ---@param question margent.Question
 function Announcer:ask(question)
@@ -74,8 +83,7 @@ function Announcer:hear(event)
     self.running = true
     self:fire("MargentTurnStart", {})
   elseif type == "final" then
-    self.running = nil
-    self:fire("MargentTurnEnd", { reason = data.reason })
+    self:end_turn(data.reason)
   elseif type == "tool_result" then
     self:fire("MargentTool", { name = data.name, status = data.status, path = (data.location or {}).path })
   elseif (type == "error" or (type == "notice" and chat.inline.buf)) and not chat:is_visible() then

@@ -25,6 +25,7 @@ local RESTARTS = { limit = 3, within_ms = 60 * 1000 }
 ---@field inline margent.InlineEdit
 ---@field announcer margent.Announcer
 ---@field private earlier? integer What `agent/history` takes for the page above.
+---@field private shown? string The session in the transcript.
 ---@field private crashes integer[] When the server died.
 ---@field private version_seen? string
 local Chat = {}
@@ -243,7 +244,12 @@ end
 ---@private
 ---@param opened margent.Opened
 function Chat:opened(opened)
-  self.earlier = opened.before
+  if self.shown and self.shown ~= opened.sessionId then
+    -- The other session's last events will not be heard.
+    self.inline:finish()
+    self.announcer:end_turn("cancelled")
+  end
+  self.earlier, self.shown = opened.before, opened.sessionId
   self.transcript:clear()
   self.transcript:set_earlier(opened.before ~= nil)
   self.transcript:set_status(opened.status)
@@ -295,6 +301,7 @@ function Chat:crashed(cause)
   table.insert(self.crashes, now)
   self.session:disconnect()
   self.inline:finish()
+  self.announcer:end_turn("error")
   if #self.crashes > RESTARTS.limit then
     local message = "The server keeps stopping (%s). Send a message to try again. Its output is in %s"
     return self:say("error", message:format(cause, vim.lsp.log.get_filename()))

@@ -128,7 +128,7 @@ function Questions:add(question)
   self.transcript:put(item_id(question.id), "question", question)
   self.stage:draw()
   self:draw_batch()
-  self:map_keys()
+  self:map_keys({ entry })
 end
 
 ---@param resolved margent.Resolved
@@ -292,16 +292,17 @@ function Questions:attach(buf)
       end
     end,
   })
-  self:map_keys()
+  self:map_keys(self.open)
 end
 
 ---@private
-function Questions:map_keys()
+---@param entries margent.OpenQuestion[]
+function Questions:map_keys(entries)
   local buf = self.transcript.view.buf
   if not (buf and api.nvim_buf_is_loaded(buf)) then
     return
   end
-  for _, entry in ipairs(self.open) do
+  for _, entry in ipairs(entries) do
     for _, option in ipairs({ items.FEEDBACK, unpack(entry.question.options) }) do
       keys.map_if(buf, "n", option.key, "Answer the question under the cursor", function()
         return self:choose(option.key)

@@ -20,10 +20,10 @@ for group, link in pairs({
   MargentAddedLine = "DiffAdd",
   MargentAddedWord = "DiffText",
   MargentRemovedLine = "DiffDelete",
-  MargentRemovedWord = "DiffText",
 }) do
   api.nvim_set_hl(0, group, { link = link, default = true })
 end
+api.nvim_set_hl(0, "MargentRemovedWord", { reverse = true, default = true })
 
 M.LEVELS = { info = vim.log.levels.INFO, warning = vim.log.levels.WARN, error = vim.log.levels.ERROR }
 

@@ -29,7 +29,8 @@ def title(nvim):
 
 def reviews(nvim, name):
     """Waits until this file's proposal is current, in a diff with its own text."""
-    shown = "[bufname(), sort(map(filter(getwininfo(), 'getwinvar(v:val.winid, \"&diff\")'), 'bufname(v:val.bufnr)'))]"
+    in_diff = "filter(getwininfo(), {_, info -> getwinvar(info.winid, '&diff')})"
+    shown = f"[bufname(), sort(map({in_diff}, 'bufname(v:val.bufnr)'))]"
     expected = [f"margent://{name}", [f"margent-base://{name}", f"margent://{name}"]]
     nvim.until(lambda: nvim.eval(shown) == expected, f"the review of {name}")
 
@@ -132,7 +133,7 @@ def test_a_deletion_is_reviewed(start, project, model, key, deleted):
     nvim = start("a.txt")
     nvim.ask()
     nvim.review()
-    nvim.shows("Delete a.txt")
+    nvim.shows("Delete  a.txt")
     nvim.shows("two")
     nvim.keys(key)
     nvim.finishes()

@@ -59,10 +59,21 @@ def test_a_reply_is_drawn_whole_however_it_is_cut(nvim, model):
     model.script(reply, text(reply[:40] + reply[-40:], size=1, delay=0.002))
     nvim.ask()
     nvim.finishes("The end")
-    assert reply in nvim.transcript
+    nvim.says(reply)
     nvim.ask()
     nvim.finishes("The end", times=2)
     assert "\n" + reply[:40] + reply[-40:] in nvim.transcript
+
+
+@pytest.mark.parametrize("ending", ["", "\n```\n\nafter"])
+def test_a_huge_line_grows_in_pieces_and_ends_whole(nvim, model, ending):
+    hold, line = Hold(), "中" * 3000 + " ``` " * 2000 + "FIN"
+    model.script([text("```\n" + line, size=700, delay=0.002), hold, ending])
+    nvim.ask()
+    nvim.shows("FIN")
+    assert max(len(piece.encode()) for piece in nvim.transcript.splitlines()) <= 4000
+    hold.release()
+    nvim.says(f"```\n{line}{ending}\n")
 
 
 def test_code_is_highlighted_once_it_is_in_sight(nvim, model):

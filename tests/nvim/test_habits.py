@@ -36,6 +36,14 @@ def test_a_prompt_carries_the_cursor_and_a_standing_selection(start, project, mo
     )
 
 
+def test_a_range_is_not_sent_again_as_a_selection(start, project, model):
+    project.write("a.txt", "alpha\n")
+    nvim = start("a.txt")
+    nvim.keys(":Margent<CR><C-w>hV:Margent ask Why?<CR>")
+    nvim.finishes()
+    assert model.last.user.count("alpha") == 1
+
+
 def test_completion_plugins_get_the_items_and_the_menu(nvim, project):
     project.write("src/needle.rs", "")
     nvim.command("Margent")

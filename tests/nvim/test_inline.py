@@ -14,7 +14,8 @@ for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, { details = tr
     table.insert(found, vim.fn.getline(mark[2] + 1):sub(mark[3] + 1, mark[4].end_col))
   end
   for chunk in vim.iter(mark[4].virt_lines or {}):flatten() do
-    found[#found + 1] = chunk[2] == group and chunk[1] or nil
+    local groups = vim.iter({ chunk[2] }):flatten():totable()
+    found[#found + 1] = vim.list_contains(groups, group) and chunk[1] or nil
   end
 end
 return found

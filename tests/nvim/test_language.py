@@ -1,4 +1,4 @@
-"""The agent and a real language server: python-lsp-server, with pyflakes and jedi."""
+"""The agent and real language servers: python-lsp-server, with pyflakes and jedi, and Ruff."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from support import Hold, call
 SHAPES = "def area(side):\n    return side * side\n"
 MAIN = 'from shapes import area\n\nprint("é😀", area(2))\n'
 BREAK = [{"old": "side * side", "text": "side * sied"}]
-PYLSP = """
+SERVERS = """
 vim.g.attached = {}
 vim.api.nvim_create_autocmd("LspAttach", { callback = function(event)
   local name = vim.lsp.get_client_by_id(event.data.client_id).name
@@ -15,22 +15,23 @@ vim.api.nvim_create_autocmd("LspAttach", { callback = function(event)
 end })
 vim.api.nvim_create_autocmd("DiagnosticChanged", { command = "let g:reported = 1" })
 vim.lsp.config("pylsp", { cmd = { "pylsp" }, filetypes = { "python" }, root_dir = vim.fn.getcwd() })
-vim.lsp.enable("pylsp")
+vim.lsp.config("ruff", { cmd = { "ruff", "server" }, filetypes = { "python" }, root_dir = vim.fn.getcwd() })
+vim.lsp.enable(... or "pylsp")
 """
 
 
 @pytest.fixture
 def python(start, project):
-    """Starts a Neovim on a file, once pylsp has reported on it."""
+    """Starts a Neovim on a file, once the server has reported on it."""
     project.write("shapes.py", SHAPES)
     project.write("main.py", MAIN)
     project.configure(diagnostics_wait_ms=20_000)
 
-    def open_file(name):
+    def open_file(name, server="pylsp"):
         nvim = start()
-        nvim.lua(PYLSP)
+        nvim.lua(SERVERS, server)
         nvim.command(f"edit {name}")
-        nvim.until(lambda: nvim.eval("exists('g:reported')"), "pylsp's first report")
+        nvim.until(lambda: nvim.eval("exists('g:reported')"), "the first report")
         return nvim
 
     return open_file
@@ -55,6 +56,17 @@ def test_the_agent_hears_that_it_broke_a_file(python, project, model, opened):
     assert "imported but unused" not in model.last.result
     assert files(nvim) == [opened]
     assert nvim.eval("g:attached") == [f"pylsp {opened}"]
+
+
+@pytest.mark.parametrize("buffer", ["shown", "hidden", "none"])
+def test_a_server_that_reports_only_when_asked_is_asked(python, project, model, buffer):
+    project.mode("edits")
+    model.script(call("edit_file", path="shapes.py", edits=BREAK))
+    nvim = python("main.py" if buffer == "none" else "shapes.py", "ruff")
+    nvim.command("edit main.py" if buffer == "hidden" else "")
+    nvim.ask()
+    nvim.finishes()
+    assert model.last.result.count("Undefined name `sied`") == 1
 
 
 def test_the_agent_hears_of_a_new_file_and_of_unsaved_work(python, project, model):
@@ -123,7 +135,7 @@ def test_no_server_is_started_for_the_agent(start, project, model):
     project.write("shapes.py", SHAPES)
     model.script(call("navigate", action="hover", path="shapes.py", line=1, symbol="area"))
     nvim = start()
-    nvim.lua(PYLSP)
+    nvim.lua(SERVERS)
     nvim.ask()
     nvim.finishes()
     assert "No language server is running" in model.last.result

@@ -80,7 +80,10 @@ local function read(path)
   if file then
     file:close()
   end
-  local is_text = text and not text:find("\0", 1, true) and vim.iconv(text, "utf-8", "utf-16le") ~= nil
+  -- Only valid UTF-8 survives the round trip.
+  local is_text = text
+    and not text:find("\0", 1, true)
+    and vim.iconv(vim.iconv(text, "utf-8", "utf-16le") or "", "utf-16le", "utf-8") == text
   return is_text and (text:gsub("^\239\187\191", "")) or nil
 end
 

@@ -125,7 +125,7 @@ end
 ---@return margent.ReviewView?
 function Review:natural_view()
   local state = self.steps.state
-  return (self.question.inline or bars.is_whole_file(state) or state.op == "delete") and "inline" or nil
+  return (self.question.inline or bars.is_whole_file(state)) and "inline" or nil
 end
 
 ---Makes the buffers afresh if the user deleted one.

@@ -107,7 +107,10 @@ function List:open(reviews, current)
   if vim.fn.getqflist({ winid = 0 }).winid == 0 then
     local from = api.nvim_get_current_win()
     self:close_window()
-    vim.cmd.copen({ count = math.min(#reviews, MAX_HEIGHT), mods = { split = "botright" } })
+    vim.cmd.copen({
+      count = math.min(#reviews, MAX_HEIGHT, math.ceil(vim.o.lines / 6)),
+      mods = { split = "botright" },
+    })
     self.win = api.nvim_get_current_win()
     api.nvim_set_current_win(from)
   end

@@ -23,12 +23,15 @@ end
 ---@param line string
 ---@param words margent.Words[]
 ---@param padding margent.Chunk
----@return margent.Chunk[]
+---@return [string, string|string[]][]
 local function removed_line(line, words, padding)
   local chunks, column = {}, 0
   for _, word in ipairs(words) do
     table.insert(chunks, { line:sub(column + 1, word.start), "MargentRemovedLine" })
-    table.insert(chunks, { line:sub(word.start + 1, word["end"]), "MargentRemovedWord" })
+    table.insert(
+      chunks,
+      { line:sub(word.start + 1, word["end"]), { "MargentRemoved", "MargentRemovedWord" } }
+    )
     column = word["end"]
   end
   return vim.list_extend(chunks, { { line:sub(column + 1), "MargentRemovedLine" }, padding })

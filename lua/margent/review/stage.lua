@@ -50,7 +50,8 @@ function Stage:show(review, view)
   if self.current == review and not view and not rebuilt and self.layout:is_whole() then
     return self.layout:focus()
   end
-  view = view or review.view or review:natural_view() or self.chosen_view or config.get().review
+  local natural = review:natural_view()
+  view = view or natural and (review.view or natural) or self.chosen_view or config.get().review
   local texts, tab = review:texts(), getmetatable(self.layout) == Tab and self.layout or nil
   local stays = tab and tab:is_usable() and (view == "split" or self.current ~= review or #self.waiting() > 1)
   if not stays then

@@ -18,6 +18,7 @@ local BODY = 1
 ---@field view margent.TranscriptView
 ---@field private workspace string
 ---@field private by_id table<string, margent.Item>
+---@field private growing table<string, true> The replies that may get more text.
 ---@field private header margent.Item
 ---@field private footer margent.Item
 ---@field private offer? margent.Item The notice whose action is on offer.
@@ -37,7 +38,7 @@ end
 
 function Transcript:clear()
   self.view:clear()
-  self.by_id, self.offer = {}, nil
+  self.by_id, self.growing, self.offer = {}, {}, nil
   self.header = self:add("header", { workspace = self.workspace })
   self.footer = self:add("footer", "")
 end
@@ -173,6 +174,16 @@ function Transcript:prepend(events)
   self.view:keep_in_view(first)
 end
 
+---@private
+function Transcript:finish_replies()
+  for id in pairs(self.growing) do
+    if self.by_id[id] then
+      self:edit(id, "reply").finished = true
+    end
+  end
+  self.growing = {}
+end
+
 ---@param tool margent.ToolItem
 ---@param event margent.SessionEvent
 local function apply_to_tool(tool, event)
@@ -191,9 +202,13 @@ end
 ---@param event margent.SessionEvent
 function Transcript:apply(event)
   local type, data, id = event.type, event.data, event.itemId or tostring(event)
+  if type == "message_end" or type == "final" then
+    self:finish_replies()
+  end
   if type == "text_delta" or type == "reasoning_delta" then
     local item = self:edit(id, type == "text_delta" and "reply" or "reasoning", { text = "" })
-    item.text = item.text .. data.text
+    item.text, item.finished = item.text .. data.text, event.seq == 0
+    self.growing[id] = type == "text_delta" and not item.finished or nil
   elseif vim.startswith(type, "tool_") or type == "change_preview" then
     apply_to_tool(self:edit(id, "tool", { summary = data.name, status = "running", output = "" }), event)
   elseif type == "user_message" then

@@ -7,6 +7,7 @@ local M = {}
 local LIVE_LINES = 8
 local ERROR_LINES = 4
 local DIFF_LINES = 12
+local GLIMPSE_WIDTH = 200
 local PREVIEW_LINES = 20
 local TASK_MARKS = {
   pending = { "[ ] " },
@@ -75,7 +76,9 @@ local function add_diff(lines, diff, limit, total)
   total = total or #diff
   local shown = limit and total > limit + 1 and limit or total
   for index = 1, shown do
-    table.insert(lines, { { "  " }, { diff[index], DIFF_GROUPS[diff[index]:sub(1, 1)] } })
+    local line = limit and #diff[index] > GLIMPSE_WIDTH and ui.truncate(diff[index], GLIMPSE_WIDTH)
+      or diff[index]
+    table.insert(lines, { { "  " }, { line, DIFF_GROUPS[line:sub(1, 1)] } })
   end
   if shown < total then
     add_hint(lines, "open", ("shows %d more lines"):format(total - shown))
@@ -90,7 +93,7 @@ local function add_output(lines, output, limit)
   for index = limit and math.max(1, #all - limit + 1) or 1, #all do
     -- As a terminal would leave it: without colour codes, or what a carriage return wrote over.
     local line = all[index]:gsub("\27%[[%d;?]*%a", ""):gsub("^.*\r", "")
-    table.insert(lines, { { "  " }, { limit and ui.truncate(line, 200) or line, "MargentMuted" } })
+    table.insert(lines, { { "  " }, { limit and ui.truncate(line, GLIMPSE_WIDTH) or line, "MargentMuted" } })
   end
 end
 
@@ -154,7 +157,7 @@ function M.draw.tool(tool, expanded)
     add_diff(lines, diff_lines(tool.diff), not expanded and DIFF_LINES or nil)
   elseif tool.preview then
     local diff = diff_lines(tool.preview)
-    add_diff(lines, expanded and diff or vim.list_slice(diff, math.max(1, #diff - PREVIEW_LINES + 1)))
+    add_diff(lines, vim.list_slice(diff, math.max(1, #diff - PREVIEW_LINES + 1)), PREVIEW_LINES)
   elseif expanded then
     for name, value in vim.spairs(type(tool.input) == "table" and tool.input or {}) do
       local text = type(value) == "string" and value or vim.json.encode(value)

@@ -6,6 +6,8 @@ local M = {}
 ---Code is parsed with this many lines of context, so a long block costs no more than a short one.
 local CONTEXT_LINES = 60
 local MAX_STYLED_BYTES = 4000
+---Neovim lays a whole line out again at each change, so a longer one is held in pieces while it grows.
+local PIECE_BYTES = 4000
 
 ---@class margent.CodeBlock
 ---@field fence string
@@ -16,6 +18,7 @@ local MAX_STYLED_BYTES = 4000
 ---@class margent.Markdown
 ---@field lines string[]
 ---@field blocks table<integer, margent.CodeBlock> The block that each line lies in.
+---@field first_piece? integer The lines from this one on are pieces of one unfinished line.
 
 ---@return margent.Markdown
 function M.new()
@@ -34,10 +37,34 @@ local function fence_of(line)
 end
 
 ---@param doc margent.Markdown
+local function join_pieces(doc)
+  local first = doc.first_piece or #doc.lines
+  doc.lines[first], doc.first_piece = table.concat(doc.lines, "", first), nil
+  for index = #doc.lines, first + 1, -1 do
+    doc.lines[index] = nil
+  end
+end
+
+---@param doc margent.Markdown
+local function cut_last_line(doc)
+  local lines = doc.lines
+  while #lines[#lines] > PIECE_BYTES do
+    local line, index = lines[#lines], #lines
+    local cut = line:sub(1, PIECE_BYTES):match("^.* ()") or PIECE_BYTES + vim.str_utf_start(line, PIECE_BYTES)
+    lines[index], lines[index + 1] = line:sub(1, cut - 1), line:sub(cut)
+    doc.blocks[index + 1], doc.first_piece = doc.blocks[index], doc.first_piece or index
+  end
+end
+
+---@param doc margent.Markdown
 ---@param text string
+---@param is_last? boolean No more text will follow.
 ---@return integer changed The first line whose text changed.
 ---@return integer restyled The first line whose style may have.
-function M.append(doc, text)
+function M.append(doc, text, is_last)
+  if is_last or text:find("\n", 1, true) then
+    join_pieces(doc)
+  end
   local lines, blocks = doc.lines, doc.blocks
   local changed = #lines
   local restyled = changed
@@ -47,7 +74,7 @@ function M.append(doc, text)
   if block and block.last == changed then
     block.last = nil
   end
-  for index = changed, #lines do
+  for index = changed, doc.first_piece and 0 or #lines do
     local fence, info = fence_of(lines[index])
     if not block or block.last then
       block = fence and { fence = fence, language = info:match("[%w_+#-]+") or "", first = index }
@@ -56,6 +83,9 @@ function M.append(doc, text)
       block.last, restyled = index, math.min(restyled, block.first)
     end
     blocks[index] = block
+  end
+  if not is_last then
+    cut_last_line(doc)
   end
   return changed, restyled
 end

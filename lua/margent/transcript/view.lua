@@ -128,12 +128,12 @@ local function advance_reply(item)
   end
   if length > SLICE_BYTES then
     length, item.stale = SLICE_BYTES + vim.str_utf_end(text, SLICE_BYTES), true
-  elseif length == 0 then
+  elseif length == 0 and not (item.markdown and item.data.finished) then
     return #item.lines + 1, #item.lines + 1
   end
   item.markdown = item.markdown or markdown.new()
   item.lines, item.data.text = item.markdown.lines, text:sub(length + 1)
-  return markdown.append(item.markdown, text:sub(1, length))
+  return markdown.append(item.markdown, text:sub(1, length), item.data.finished)
 end
 
 ---Brings an item's lines up to date.
