@@ -235,7 +235,7 @@ def test_a_second_question_never_replaces_the_first(window, model, project):
     window.send("Make both")
     window.finished()
     window.send("/diff")
-    expect(window.cards).to_have_count(2)
+    expect(window.changes).to_contain_text("2 files")
     expect(window.review_tabs).to_have_text([re.compile("one.txt")])
     window.cards.filter(has_text="one.txt").get_by_role("button").nth(1).dblclick()
     expect(window.review_tabs).to_have_text([re.compile("two.txt")])

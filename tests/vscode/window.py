@@ -58,7 +58,7 @@ class Window:
         self.quick_input = page.locator(".quick-input-widget input[type=text], .quick-input-widget .input")
         self.status_bar = page.locator("[id='margent.margent.margent.status']")
         self.changes_bar = page.locator("[id='margent.margent.margent.changes']")
-        self.changes = self.chat.get_by_role("group", name="Changes")
+        self.changes = self.chat.get_by_role("group", name="Changes", exact=True)
         self.toasts = page.locator(".notification-toast")
         self.proposal = page.locator(".monaco-diff-editor .editor.modified")
         self.review_tabs = page.locator(".tab", has_text=re.compile(r"\((Proposal|New File|Deletion|Move)\)"))

@@ -142,7 +142,6 @@ export class Server {
     client.onNotification("agent/event", (event: SessionEvent) => this.listener.event(event));
     client.onRequest("agent/save", (params: SaveParams) => buffers.save(params));
     language.serve(client, folder);
-    // `agent/reload` needs no handler: VS Code reloads clean documents by itself.
     return client;
   }
 

@@ -1,4 +1,4 @@
-import { progress } from "./counts";
+import { isHunkless, progress } from "./counts";
 import { ChangeDiff } from "./diff";
 import { button, h, icon, isComposing } from "./dom";
 import { HunkReview } from "./hunk-review";
@@ -61,10 +61,9 @@ export class Card {
   showChange(change: Change): void {
     if (this.review) {
       this.review.show(change);
-    } else if (change.hunks.length + change.accepted + change.rejected === 0) {
-      this.changeHolder.replaceChildren();
     } else if (this.host.openReview) {
-      this.changeHolder.replaceChildren(foldedDiff(change, this.changeHolder.querySelector("details")?.open));
+      const open = this.changeHolder.querySelector("details")?.open;
+      this.changeHolder.replaceChildren(isHunkless(change) ? "" : foldedDiff(change, open));
     } else {
       this.review = new HunkReview(this.transport, this.question.id, change, (next) =>
         this.actions.reviewed(next),

@@ -13,7 +13,14 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-export function progress({ hunks, accepted, rejected }: Change): string {
+/** It never had a hunk, as with a move or an empty file, so it can only be decided whole. */
+export function isHunkless({ hunks, accepted, rejected }: Change): boolean {
+  return hunks.length + accepted + rejected === 0;
+}
+
+export function progress(change: Change): string {
+  if (isHunkless(change)) return "No lines change";
+  const { hunks, accepted, rejected } = change;
   const decided = [accepted > 0 && `${accepted} accepted`, rejected > 0 && `${rejected} rejected`];
   return [counted(hunks.length, "hunk"), ...decided].filter(Boolean).join(", ");
 }

@@ -1,4 +1,4 @@
-import { counted, progress } from "./counts";
+import { counted, isHunkless, progress } from "./counts";
 import { ChangeDiff } from "./diff";
 import { button, h, icon, iconButton, isComposing } from "./dom";
 import type { Change, Hunk, ReviewAction, ReviewParams } from "./protocol";
@@ -133,6 +133,7 @@ export class HunkReview {
 
   /** A reason that is being typed goes with the decision. */
   private async decide(action: "accept" | "reject", slot = this.slots[this.current]): Promise<void> {
+    if (isHunkless(this.change)) return this.step({ action: `${action}_rest` });
     const index = slot ? this.slots.indexOf(slot) : -1;
     const hunk = this.change.hunks[index];
     if (!slot || !hunk) return;

@@ -18,10 +18,11 @@ export class Questions {
     decideAll: (ids, accept) => void this.decideAll(ids, accept),
   });
   private readonly changeCard = h("div");
+  /** The list is lowest, so that it stays put while cards of other heights come and go. */
   readonly element = h(
     "div",
     { class: "questions" },
-    h("div", {}, this.stack, this.list.element, this.changeCard),
+    h("div", {}, this.stack, this.changeCard, this.list.element),
   );
   private readonly cards = new Map<string, Card>();
   /** The latest word on each review. The host's can overtake the question itself. */

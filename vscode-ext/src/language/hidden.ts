@@ -31,6 +31,8 @@ interface Hidden {
 
 /** Loads files with no tab, so that language servers look at them. */
 export class HiddenDocuments implements vscode.Disposable {
+  /** How often Margent has changed files. */
+  diskChanges = 0;
   /** Loading a file of any other kind could start a language server. */
   private readonly kindsInUse = new Set<string>();
   private readonly hidden = new Map<vscode.TextDocument, Hidden>();

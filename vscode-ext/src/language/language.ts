@@ -13,29 +13,36 @@ import { navigate } from "./navigate";
 export class Language implements vscode.Disposable {
   private readonly documents = new HiddenDocuments();
   private readonly diagnostics = new DiagnosticsSource(this.documents);
+  /** Language servers are asked only once tabs and documents have followed every move. */
+  private moving: Promise<void> = Promise.resolve();
 
   serve(client: LanguageClient, folder: vscode.WorkspaceFolder): void {
     const local = (name: string): Promise<vscode.Uri> => localUri(folder, vscode.Uri.parse(name).fsPath);
-    client.onRequest("agent/diagnostics", async ({ uris }: DiagnosticsParams) =>
-      this.diagnostics.snapshot(
+    client.onRequest("agent/diagnostics", async ({ uris }: DiagnosticsParams) => {
+      await this.moving;
+      return this.diagnostics.snapshot(
         await Promise.all(uris.map(async (name) => ({ name, uri: await local(name) }))),
-      ),
-    );
+      );
+    });
     client.onRequest("agent/navigate", async (params: NavigateParams): Promise<Navigated> => {
       try {
+        await this.moving;
         const uri = params.uri ? await local(params.uri) : undefined;
         return { result: await navigate(params, uri, this.documents) };
       } catch (error) {
         throw new ResponseError(LSPErrorCodes.RequestFailed, messageOf(error));
       }
     });
-    client.onNotification("agent/moved", ({ uri, newUri }: MovedParams) =>
-      reporting(async () => {
+    client.onNotification("agent/moved", ({ uri, newUri }: MovedParams) => {
+      const follow = async (): Promise<void> => {
         const from = await local(uri);
         await followFile(from, newUri ? await local(newUri) : undefined);
         await this.documents.retire(from);
-      }),
-    );
+      };
+      this.moving = this.moving.then(() => reporting(follow));
+    });
+    // VS Code reloads clean documents by itself.
+    client.onNotification("agent/reload", () => void this.documents.diskChanges++);
   }
 
   dispose(): void {

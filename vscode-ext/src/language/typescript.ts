@@ -59,7 +59,7 @@ export class TypeScriptChecks {
   constructor(private readonly documents: HiddenDocuments) {}
 
   async of(uris: vscode.Uri[]): Promise<Checked> {
-    const stamp = await stampOf(uris);
+    const stamp = `${this.documents.diskChanges} ${await stampOf(uris)}`;
     const isCurrent = (): boolean => this.last?.stamp === stamp && Date.now() - this.usedAt < FRESH_MS;
     if (!isCurrent()) {
       this.running ??= this.check(uris, stamp).finally(() => (this.running = undefined));

@@ -1,3 +1,4 @@
+import { isHunkless } from "@margent/chat/counts";
 import type { Change } from "@margent/chat/protocol";
 import * as vscode from "vscode";
 import { withoutIcons } from "../errors";
@@ -73,10 +74,11 @@ function fileButtons({ change }: Review, document: vscode.TextDocument): Placed[
   return [[editor?.selection.active.line ?? 0, finish]];
 }
 
-function labelsOf({ op, path, from, hunks, revision }: Change): [accept: string, reject: string] | undefined {
+function labelsOf(change: Change): [accept: string, reject: string] | undefined {
+  const { op, path, from } = change;
   if (op === "delete") return ["Delete the File", "Keep It"];
   if (op === "move") return [`Move ${from ?? "it"} to ${path}`, "Leave It"];
-  return op === "create" && hunks.length + revision === 0 ? ["Create the Empty File", "Reject"] : undefined;
+  return op === "create" && isHunkless(change) ? ["Create the Empty File", "Reject"] : undefined;
 }
 
 /** A lens without a command is plain text. */

@@ -1,3 +1,4 @@
+import { isHunkless } from "@margent/chat/counts";
 import type { Change, Hunk, ReviewAction, ReviewParams } from "@margent/chat/protocol";
 import { posix } from "node:path";
 import * as vscode from "vscode";
@@ -35,6 +36,8 @@ export class Review {
   shown = false;
   /** Its server is gone, and the next one has not offered it yet. */
   orphaned = false;
+  /** The user ended it with a key, a button or a command of the editor. */
+  answeredHere = false;
   private sentDraft = false;
   private finished = false;
   private queue: Promise<unknown> = Promise.resolve();
@@ -128,15 +131,19 @@ export class Review {
     });
   }
 
-  async close(): Promise<void> {
+  /** Takes no more steps, and settles once the last has been answered. */
+  async end(): Promise<void> {
     this.finished = true;
     clearTimeout(this.typing);
     this.cursorListener.dispose();
     await this.queue;
+  }
+
+  async close(preserveFocus: boolean): Promise<void> {
     // Saved first, or VS Code would ask about it.
     const draft = documentAt(this.after.uri);
     if (draft?.isDirty) await draft.save();
-    await vscode.window.tabGroups.close(this.tabs, true);
+    await vscode.window.tabGroups.close(this.tabs, preserveFocus);
     this.files.remove(this.before);
     this.files.remove(this.after);
   }
@@ -190,6 +197,9 @@ export class Review {
     cursorMoves: number,
     comment?: string,
   ): Promise<void> {
+    const whole = isHunkless(this.change) && !this.edited;
+    if (whole && (action === "accept" || action === "reject"))
+      return this.step({ action: `${action}_rest`, comment });
     const { text, mark } = place;
     const line = text.follow(place.line, mark);
     const lastLine = place.lastLine === undefined ? undefined : text.follow(place.lastLine, mark);
@@ -224,6 +234,7 @@ export class Review {
     const { revision } = this.change;
     this.sentDraft ||= draft !== undefined;
     const state = await this.workspace.server.request("agent/review", { ...params, id, revision, draft });
+    this.answeredHere = state.done;
     this.finished ||= state.done;
     if (this.finished) return;
     await Promise.all([

@@ -113,24 +113,28 @@ export class Reviews implements vscode.Disposable {
 
   /** Their drafts stay stored, for when their session is resumed. */
   closeOrphans(workspace: Workspace): void {
-    for (const review of this.all) if (review.workspace === workspace && review.orphaned) this.close(review);
+    for (const review of this.all.filter((review) => review.workspace === workspace && review.orphaned)) {
+      this.close(review);
+      if (review.edited) void reporting(() => offerDraft(review));
+    }
   }
 
   dispose(): void {
     this.registrations.dispose();
   }
 
-  /** The next review takes over its tab's place, and the focus if it had that. */
+  /** The next review takes over its tab's place, and the focus if the user answered there. Else the file below gets it. */
   private close(review: Review): void {
     const place = this.all.indexOf(review);
     this.open.delete(review.id);
     this.changes.fire();
     this.arrange(async () => {
+      await review.end();
       const tab = review.tabs.find((tab) => tab.isActive);
       const next = this.all[place] ?? this.all[0];
-      const preserveFocus = this.chatFocused || !tab?.group.isActive;
+      const preserveFocus = this.chatFocused || !review.answeredHere || !tab?.group.isActive;
       if (tab) await next?.show({ viewColumn: (next.tabs[0] ?? tab).group.viewColumn, preserveFocus });
-      await review.close();
+      await review.close(preserveFocus || next !== undefined);
     });
     this.arrange(() => this.showFirst());
   }
