@@ -214,6 +214,7 @@
 ---@class margent.Question
 ---@field id string # The same when the question is offered again after a crash.
 ---@field kind margent.QuestionKind
+---@field itemId? string # The item of the tool call that asks, if one does. A sub-agent's is in no transcript.
 ---@field summary string # One line of plain text.
 ---@field detail? string # Plain text to show in full before the user answers: the command, or a warning.
 ---@field options margent.Answer[] # The answers to offer, in order. None is a default. A denial may also carry feedback.

@@ -4,16 +4,27 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
-use margent_protocol::Mode;
+use margent_agent::Service;
+use margent_agent::config::Flags;
+use margent_protocol::{Empty, Mode, Opened, ResumeParams};
+
+use crate::Misconfigured;
 
 #[derive(Parser)]
-#[command(name = "margent", version, about)]
+#[command(
+    name = "margent",
+    version,
+    about,
+    after_help = "With no command, margent opens the chat in this terminal."
+)]
 pub struct Args {
     /// Use the offline demo model, which is scripted
     #[arg(long, global = true)]
     pub fake: bool,
+    #[command(flatten)]
+    pub start: Start,
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 }
 
 #[derive(Subcommand)]
@@ -24,6 +35,8 @@ pub enum Command {
         #[arg(long, hide = true)]
         stdio: bool,
     },
+    /// Serve Zed, JetBrains, Emacs and others: the Agent Client Protocol over stdio
+    Acp,
     /// Run one turn without an editor; every question is answered "deny"
     #[command(after_help = "Exit status: 0 done, 1 failed, 2 usage or configuration, 3 round limit.")]
     Run(Run),
@@ -59,6 +72,10 @@ pub enum Command {
         #[arg(long)]
         has_model: bool,
     },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page, or write one for each command into a folder
+    Man { folder: Option<PathBuf> },
     /// Write the demo's sample project into a new folder
     Demo { folder: PathBuf },
 }
@@ -70,21 +87,48 @@ pub struct Run {
     /// Print each event as a line of JSON
     #[arg(long)]
     pub jsonl: bool,
+    /// Stop after this many replies [default: 64]
+    #[arg(long, value_name = "N")]
+    pub max_rounds: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub start: Start,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+pub struct Start {
     /// Go on with the newest session
     #[arg(long = "continue", short = 'c', conflicts_with = "session")]
     pub resume: bool,
     /// Go on with the session that has this id, or starts with it
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
-    /// Stop after this many replies [default: 64]
-    #[arg(long, value_name = "N")]
-    pub max_rounds: Option<NonZeroUsize>,
+
     /// A configured model, a provider, or PROVIDER/ID
     #[arg(long, short)]
     pub model: Option<String>,
     /// What passes unasked: ask, plan, edits, sandbox or off
     #[arg(long)]
     pub mode: Option<Mode>,
+}
+
+impl Start {
+    pub fn flags(&self, flags: Flags) -> Flags {
+        Flags { model: self.model.clone(), mode: self.mode, ..flags }
+    }
+
+    pub fn resumes(&self) -> bool {
+        self.resume || self.session.is_some()
+    }
+
+    pub async fn open(&self, service: &Service) -> anyhow::Result<Opened> {
+        match self.resumes() {
+            true => Ok(service
+                .resume_session(ResumeParams { session_id: self.session.clone() })
+                .await
+                .map_err(Misconfigured)?),
+            false => service.new_session(Empty {}).await,
+        }
+    }
 }
 
 #[derive(clap::Args)]

@@ -1,11 +1,14 @@
 //! Margent's front ends over [`margent_agent::Service`], with no agent logic of their own.
 
+mod acp;
 mod args;
 mod extend;
 mod lsp;
 mod manage;
 mod run;
+mod tui;
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -44,6 +47,9 @@ pub fn run(builder: Builder) -> ExitCode {
     let filter = Targets::new()
         .with_default(level)
         .with_target("rmcp", if level > tracing::Level::WARN { level.into() } else { LevelFilter::OFF });
+    // The chat owns the terminal, so its log needs somewhere else to go.
+    let filter =
+        if args.command.is_none() && std::io::stderr().is_terminal() { Targets::new() } else { filter };
     tracing_subscriber::registry()
         .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
         .with(filter)
@@ -66,11 +72,19 @@ pub fn run(builder: Builder) -> ExitCode {
     })
 }
 
-async fn dispatch(Args { fake, command }: Args, builder: Builder) -> Result<ExitCode> {
+async fn dispatch(Args { fake, start, command }: Args, builder: Builder) -> Result<ExitCode> {
     let flags = Flags { fake, builder, ..Flags::default() };
-    let quiet = || headless(flags.clone(), drop);
+    let Some(command) = command else { return tui::run(start, flags).await };
+    if start != Default::default() {
+        return Err(Misconfigured(anyhow::anyhow!(
+            "--continue, --session, --model and --mode go after `run`, or with no command."
+        ))
+        .into());
+    }
+    let quiet = || without_editor(Flags { headless: true, ..flags.clone() }, drop);
     match command {
         Command::Lsp { .. } => return lsp::serve(flags).await,
+        Command::Acp => return acp::serve(flags).await,
         Command::Run(run) => return run::run(run, flags).await,
         Command::Doctor => return manage::doctor(&quiet()?).await,
         Command::Config { has_model } => return manage::config(&quiet()?, has_model),
@@ -78,13 +92,15 @@ async fn dispatch(Args { fake, command }: Args, builder: Builder) -> Result<Exit
         Command::Trust { yes, revoke } => manage::trust(&quiet()?, yes, revoke)?,
         Command::Mcp { action } => extend::mcp(&quiet()?, action).await?,
         Command::Plugin { action, project } => extend::plugin(&quiet()?, action, project)?,
+        Command::Completions { shell } => manage::completions(shell)?,
+        Command::Man { folder } => manage::man(folder)?,
         Command::Demo { folder } => manage::demo(&folder)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// The service for the current folder's workspace, with no editor attached.
-fn headless(flags: Flags, sink: impl Fn(SessionEvent) + Send + Sync + 'static) -> Result<Service> {
+fn without_editor(flags: Flags, sink: impl Fn(SessionEvent) + Send + Sync + 'static) -> Result<Service> {
     let service = workspace_root(None)
         .and_then(|root| Service::new(Workspace::new(root, Default::default(), None), flags, sink));
     Ok(service.map_err(Misconfigured)?)
@@ -104,12 +120,19 @@ fn workspace_root(start: Option<PathBuf>) -> Result<PathBuf> {
     }
 }
 
+/// A panic fails one request, not the server.
+async fn guarded<T>(request: impl Future<Output = Result<T>>) -> Result<T> {
+    let answered = futures::FutureExt::catch_unwind(std::panic::AssertUnwindSafe(request)).await;
+    answered.unwrap_or_else(|_| Err(margent_agent::Refusal::Bug.into()))
+}
+
 /// Resolves when the process is told to stop. Signals are caught from the call on.
 fn stop_signal() -> impl Future<Output = ()> {
     #[cfg(unix)]
     let signals = {
         use tokio::signal::unix::{SignalKind, signal};
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal)
+        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()]
+            .map(signal)
     };
     #[cfg(windows)]
     let signals = [tokio::signal::windows::ctrl_c()];

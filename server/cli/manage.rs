@@ -1,17 +1,18 @@
 //! The subcommands that look after sessions and settings.
 
 use std::io::{IsTerminal, Write, stdin, stdout};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use clap::CommandFactory;
 use margent_agent::{SAMPLE_PROJECT, Service, local_time};
 use margent_protocol::{Level, ListSessionsParams, SessionRef};
 use margent_workspace::encoding::Decoded;
 use margent_workspace::output::printable;
 
 use crate::Misconfigured;
-use crate::args::{Format, SessionAction, Sessions};
+use crate::args::{Args, Format, SessionAction, Sessions};
 
 /// Unlike `println!`, this survives a closed pipe and lets no escape sequence through.
 pub fn print(text: &str) -> Result<()> {
@@ -82,6 +83,21 @@ pub fn config(service: &Service, has_model: bool) -> Result<ExitCode> {
         return Ok(ExitCode::from(u8::from(!service.has_model().map_err(Misconfigured)?)));
     }
     print(&service.config_path().to_string_lossy()).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "margent", &mut script);
+    Ok(stdout().write_all(&script)?)
+}
+
+pub fn man(folder: Option<PathBuf>) -> Result<()> {
+    let Some(folder) = folder else {
+        return Ok(clap_mangen::Man::new(Args::command()).render(&mut stdout())?);
+    };
+    let written =
+        std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Args::command(), &folder));
+    written.with_context(|| format!("Cannot write to {}", folder.display()))
 }
 
 pub fn demo(folder: &Path) -> Result<()> {

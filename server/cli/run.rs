@@ -19,18 +19,13 @@ const NOBODY: &str = "This is a headless run, so nobody can be asked. ";
 
 pub async fn run(run: Run, flags: Flags) -> Result<ExitCode> {
     let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
-    let flags = Flags { model: run.model, mode: run.mode, max_rounds: run.max_rounds, ..flags };
-    let service = crate::headless(flags, move |event| _ = sender.send(event))?;
-    let resuming = run.resume || run.session.is_some();
+    let flags = Flags { headless: true, max_rounds: run.max_rounds, ..run.start.flags(flags) };
+    let service = crate::without_editor(flags, move |event| _ = sender.send(event))?;
+
     let needs_model = !run.prompt.trim_start().starts_with(['/', '!']);
     // A resumed session may have a model of its own.
-    service.check_settings(needs_model && !resuming).await.map_err(Misconfigured)?;
-    let opened = match resuming {
-        true => {
-            service.resume_session(ResumeParams { session_id: run.session }).await.map_err(Misconfigured)?
-        }
-        false => service.new_session(Empty {}).await?,
-    };
+    service.check_settings(needs_model && !run.start.resumes()).await.map_err(Misconfigured)?;
+    let opened = run.start.open(&service).await?;
     if needs_model && opened.status.model.is_none() {
         service.check_settings(true).await.map_err(Misconfigured)?;
     }

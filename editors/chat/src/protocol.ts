@@ -305,6 +305,8 @@ export type Question = {
   /** The same when the question is offered again after a crash. */
   id: string;
   kind: QuestionKind;
+  /** The item of the tool call that asks, if one does. A sub-agent's is in no transcript. */
+  itemId?: string;
   /** One line of plain text. */
   summary: string;
   /** Plain text to show in full before the user answers: the command, or a warning. */

@@ -31,6 +31,8 @@ pub struct Host {
     pub mask: Mask,
     pub questions: Questions,
     pub mcp: crate::mcp::Servers,
+    /// The MCP servers that the client has passed, which win by name.
+    pub clients_servers: Mutex<HashMap<String, crate::mcp::ServerEntry>>,
     /// The warnings that are not to be repeated.
     pub warned: Mutex<std::collections::HashSet<String>>,
     pub sessions: Mutex<HashMap<String, Arc<Session>>>,
@@ -64,6 +66,7 @@ impl Host {
             mask: Mask::default(),
             questions: Questions::default(),
             mcp: Default::default(),
+            clients_servers: Mutex::default(),
             warned: Mutex::default(),
             sessions: Mutex::default(),
             declined: Mutex::default(),

@@ -29,6 +29,11 @@ pub use crate::extensions::plugins;
 pub use crate::mcp::edit_file as edit_mcp_file;
 pub use crate::service::{Refusal, Service};
 
+/// Whether a slash command of this name comes with Margent.
+pub fn is_built_in(command: &str) -> bool {
+    commands::built_in(command).is_some()
+}
+
 fn random_id(bytes: usize) -> String {
     let random: [u8; 8] =
         ring::rand::generate(&ring::rand::SystemRandom::new()).expect("the system has randomness").expose();

@@ -45,6 +45,7 @@ impl Ask {
             detail: None,
             options: Vec::new(),
             change: None,
+            item_id: None,
             inline: None,
         };
         Self { question, review: None, applied: false }

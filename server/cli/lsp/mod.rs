@@ -105,12 +105,11 @@ fn classify(mut message: Value) -> Message {
 
 async fn answer(service: Service, request: Request, outgoing: Outgoing) {
     let (method, id, params) = request.into_parts();
-    let answered = AssertUnwindSafe(service.call(&method, params.unwrap_or_default())).catch_unwind().await;
+    let answered = crate::guarded(service.call(&method, params.unwrap_or_default())).await;
     let Some(id) = id else { return };
     outgoing.send(&match answered {
-        Ok(Ok(result)) => Response::from_ok(id, result),
-        Ok(Err(error)) => failure(id, Refusal::code(&error).into(), format!("{error:#}")),
-        Err(_) => panicked(id),
+        Ok(result) => Response::from_ok(id, result),
+        Err(error) => failure(id, Refusal::code(&error).into(), format!("{error:#}")),
     });
 }
 
@@ -119,9 +118,5 @@ fn failure(id: Id, code: ErrorCode, message: String) -> Response {
 }
 
 fn panicked(id: Id) -> Response {
-    failure(
-        id,
-        ErrorCode::InternalError,
-        "Margent hit a bug in this request. Its log has the details.".into(),
-    )
+    failure(id, ErrorCode::InternalError, Refusal::Bug.to_string())
 }

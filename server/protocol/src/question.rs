@@ -50,6 +50,8 @@ wire! {
         /// The same when the question is offered again after a crash.
         pub id: String,
         pub kind: QuestionKind,
+        /// The item of the tool call that asks, if one does. A sub-agent's is in no transcript.
+        pub item_id: Option<String>,
         /// One line of plain text.
         pub summary: String,
         /// Plain text to show in full before the user answers: the command, or a warning.

@@ -258,6 +258,20 @@ wire! {
     }
 }
 
+impl Mode {
+    pub const ALL: [Self; 5] = [Self::Ask, Self::Plan, Self::Edits, Self::Sandbox, Self::Off];
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Ask => "every edit and command asks",
+            Self::Plan => "the agent only reads, and proposes a plan",
+            Self::Edits => "edits in the workspace pass, and commands ask",
+            Self::Sandbox => "edits in the workspace pass, and so do confined commands",
+            Self::Off => "edits and commands pass, except what a rule denies",
+        }
+    }
+}
+
 impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input_tokens += other.input_tokens;

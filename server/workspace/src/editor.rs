@@ -29,10 +29,6 @@ pub trait Language: Send + Sync {
 }
 
 impl Workspace {
-    pub fn has_editor(&self) -> bool {
-        self.editor.is_some()
-    }
-
     pub fn language(&self) -> Option<&dyn Language> {
         self.editor.as_ref()?.language()
     }

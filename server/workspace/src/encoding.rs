@@ -28,6 +28,11 @@ pub struct Form {
 }
 
 impl Form {
+    /// UTF-8 without a BOM.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.empty_file().is_utf8() && !self.bom
+    }
+
     pub(crate) fn empty_file(&self) -> Decoded {
         let encoding = Encoding::for_label(self.encoding.as_bytes()).unwrap_or(UTF_8);
         Decoded { raw: String::new(), encoding, bom: self.bom, exact: true }
@@ -35,6 +40,10 @@ impl Form {
 }
 
 impl Decoded {
+    pub(crate) fn is_utf8(&self) -> bool {
+        self.encoding == UTF_8 && self.exact
+    }
+
     pub(crate) fn form(&self, mode: Option<u32>) -> Form {
         Form { encoding: self.encoding.name().into(), bom: self.bom, mode }
     }

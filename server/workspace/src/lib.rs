@@ -11,6 +11,7 @@ pub mod editor;
 pub mod encoding;
 pub mod fuzzy;
 mod git;
+pub mod lent;
 pub mod live;
 pub mod output;
 pub mod process;
@@ -37,12 +38,13 @@ pub struct Workspace {
     root: PathBuf,
     pub buffers: Buffers,
     editor: Option<Arc<dyn Editor>>,
+    files: Option<Arc<dyn lent::Files>>,
 }
 
 impl Workspace {
     /// `root` must be a real path.
     pub fn new(root: PathBuf, buffers: Buffers, editor: Option<Arc<dyn Editor>>) -> Self {
-        Self { root, buffers, editor }
+        Self { root, buffers, editor, files: None }
     }
 
     pub fn root(&self) -> &Path {

@@ -101,6 +101,9 @@ impl Workspace {
         if let (Some(buffer), Some(editor)) = (&live.buffer, &self.editor) {
             return self.write_buffer(editor.as_ref(), buffer, text).await;
         }
+        if let Some(written) = self.write_lent(live, text, like).await? {
+            return Ok(Some(written));
+        }
         let form = like.map(|like| like.form.clone()).unwrap_or_default();
         let bytes =
             live.disk.as_ref().unwrap_or(&form.empty_file()).encode(text, like.map(|like| &*like.raw))?;

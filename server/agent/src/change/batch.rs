@@ -129,7 +129,7 @@ fn combine(labels: &[String], outcomes: Vec<Outcome>) -> Outcome {
         }
         all.output += &format!("{}\n", outcome.output.trim_end());
         diffs.extend(outcome.diff.map(|diff| format!("--- {label}\n+++ {label}\n{diff}")));
-        all.location = all.location.or(outcome.location);
+
         all.seen.extend(outcome.seen);
     }
     Outcome { diff: (!diffs.is_empty()).then(|| bounded(&diffs, report::DIFF_BYTES)), ..all }

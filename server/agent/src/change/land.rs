@@ -34,6 +34,7 @@ pub async fn proposal(turn: &Turn, Proposal { live, text, to, like }: &Proposal)
     if let (Some(text), None) = (text, to) {
         return land(turn, path, Some(&live.text), Some(text), like.as_ref()).await;
     }
+    workspace.refresh(Some(path)).await;
     let now = workspace.live(path)?;
     ensure!(!now.is_unsaved(), "Nothing changed: {} has unsaved work in the editor.", workspace.label(path));
     let remove = land(turn, path, Some(&now.text), None, None);
@@ -75,6 +76,7 @@ pub async fn land(
             margent_workspace::real_path(path)? == path,
             "Nothing was written: {label} now links elsewhere."
         );
+        workspace.refresh(Some(path)).await;
         let live = workspace.live(path)?;
         let vanished = !live.exists() && target.is_some() && base.is_some_and(|base| !base.is_empty());
         let Some(merged) = diff::merge(base.unwrap_or_default(), target.unwrap_or_default(), &live.text)

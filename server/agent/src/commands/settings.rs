@@ -110,7 +110,7 @@ pub async fn model(turn: &Turn, name: &str) -> Result<FinalReason> {
     };
     let mut text: String = models.iter().take(LISTED_MODELS).map(line).collect();
     if models.len() > LISTED_MODELS {
-        text += &format!("- and {} more, in your editor's model picker\n", models.len() - LISTED_MODELS);
+        text += &format!("- and {} more, in the model picker\n", models.len() - LISTED_MODELS);
     }
     warning.inspect(|warning| turn.session.warn(format!("The provider's own list is missing. {warning}")));
     say(turn, text + "\nSwitch with `/model NAME`.")
@@ -133,13 +133,7 @@ pub async fn mode(turn: &Turn, name: &str) -> Result<FinalReason> {
         configure(turn, ConfigureParams { mode: Some(parse_name("The mode", name)?), ..unchanged(turn) })
             .await?;
     }
-    let meaning = match turn.session.mode() {
-        Mode::Ask => "every edit and command asks",
-        Mode::Plan => "the agent only reads, and proposes a plan",
-        Mode::Edits => "edits in the workspace pass, and commands ask",
-        Mode::Sandbox => "edits in the workspace pass, and so do confined commands",
-        Mode::Off => "edits and commands pass, except what a rule denies",
-    };
+    let meaning = turn.session.mode().meaning();
     say(
         turn,
         format!(

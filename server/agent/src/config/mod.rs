@@ -29,6 +29,8 @@ use crate::{Builder, parse_name};
 pub struct Flags {
     pub builder: Builder,
     pub fake: bool,
+    /// There is no later turn, and nobody to ask.
+    pub headless: bool,
     pub model: Option<String>,
     pub mode: Option<Mode>,
     pub max_rounds: Option<NonZeroUsize>,

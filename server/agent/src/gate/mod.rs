@@ -82,6 +82,13 @@ impl std::fmt::Display for Grant {
 }
 
 impl Need {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Read(path) | Self::Write { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
     pub fn activity(&self) -> &'static str {
         match self {
             Self::Nothing | Self::Read(_) => "reading",

@@ -26,6 +26,9 @@ pub struct ServerEntry {
     /// The folder of the file that it came from.
     #[serde(skip)]
     folder: PathBuf,
+    /// It came from a client, which has filled in its variables.
+    #[serde(skip)]
+    pub literal: bool,
 }
 
 #[derive(Clone, Default, Deserialize, PartialEq)]
@@ -88,8 +91,10 @@ impl ServerEntry {
     }
 
     fn expand(&self, text: &str, root: &Path) -> Result<String> {
-        let Some((before, (inside, after))) =
-            text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+        let Some((before, (inside, after))) = text
+            .split_once("${")
+            .and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+            .filter(|_| !self.literal)
         else {
             return Ok(text.to_owned());
         };

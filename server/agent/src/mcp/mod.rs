@@ -24,7 +24,7 @@ use crate::turn::Turn;
 
 /// How long after its start a server holds up a turn. A later one joins at the next turn, which
 /// a headless run does not have.
-const WAIT_IN_EDITOR: Duration = Duration::from_secs(5);
+const WAIT_IN_A_CHAT: Duration = Duration::from_secs(5);
 const WAIT_HEADLESS: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
@@ -110,7 +110,10 @@ impl Server {
 impl Servers {
     /// The configured servers, starting those that are new or have died, and with `retry` those that failed.
     pub fn sync(&self, turn: &Turn, retry: bool) -> Vec<Arc<Server>> {
-        let (wanted, mut servers) = (&turn.extensions().servers, self.0.lock());
+        let (mut wanted, mut servers) = (turn.extensions().servers.clone(), self.0.lock());
+        if turn.settings.config.mcp != Some(false) {
+            wanted.extend(turn.host.clients_servers.lock().clone());
+        }
         let is_spent = |name: &String, server: &mut Arc<Server>| {
             wanted.get(name) != Some(&server.entry)
                 || server
@@ -130,10 +133,8 @@ impl Servers {
 
     /// The configured servers, after giving those that have just started a moment to answer.
     pub async fn gather(&self, turn: &Turn, retry: bool) -> Result<Vec<Arc<Server>>> {
-        let (servers, wait) = (
-            self.sync(turn, retry),
-            if turn.workspace().has_editor() { WAIT_IN_EDITOR } else { WAIT_HEADLESS },
-        );
+        let (servers, wait) =
+            (self.sync(turn, retry), if turn.host.flags.headless { WAIT_HEADLESS } else { WAIT_IN_A_CHAT });
         if servers.iter().any(|server| server.state().is_none()) {
             turn.session.set_activity("starting MCP");
         }

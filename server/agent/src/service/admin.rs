@@ -1,4 +1,4 @@
-//! What only the command line offers.
+//! What front ends in this process need, beyond the method table.
 
 use std::sync::Arc;
 
@@ -15,6 +15,29 @@ use crate::{archive, doctor};
 impl Service {
     pub fn config_path(&self) -> std::path::PathBuf {
         self.host.home.config_file()
+    }
+
+    pub fn data_folder(&self) -> &std::path::Path {
+        &self.host.home.data
+    }
+
+    /// The name of the model that a status shows as `label`, and those of all that can be told without the network.
+    pub fn configured_models(&self, label: &str) -> (String, Vec<String>) {
+        let entries =
+            self.host.settings().map(|settings| settings.models.entries.clone()).unwrap_or_default();
+        let current =
+            entries.iter().find(|entry| entry.label() == label).map_or(label, |entry| &entry.name).to_owned();
+        let mut names: Vec<_> = entries.into_iter().map(|entry| entry.name).collect();
+        names.extend((!names.contains(&current)).then(|| current.clone()));
+        (current, names)
+    }
+
+    /// Adds a server for as long as this process runs. `entry` is as in `mcp.json`.
+    pub fn add_mcp_server(&self, name: &str, entry: serde_json::Value) -> Result<()> {
+        let mut entry = crate::mcp::ServerEntry::parse(entry, &self.workspace().root().join(name))?;
+        entry.literal = true;
+        self.host.clients_servers.lock().insert(name.to_owned(), entry);
+        Ok(())
     }
 
     /// Fails if the settings are wrong, or with `model`, if no model could be called.

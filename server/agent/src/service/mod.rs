@@ -37,6 +37,8 @@ pub enum Refusal {
     BadParams(serde_json::Error),
     #[error("The review has moved on since that revision.")]
     Stale,
+    #[error("Margent hit a bug in this request. Its log has the details.")]
+    Bug,
 }
 
 impl Refusal {
@@ -45,6 +47,7 @@ impl Refusal {
             Some(Self::UnknownMethod(_)) => -32601,
             Some(Self::BadParams(_)) => -32602,
             Some(Self::Stale) => -32801,
+            Some(Self::Bug) => -32603,
             None => -32803,
         }
     }

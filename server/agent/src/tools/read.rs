@@ -93,6 +93,7 @@ pub async fn mentioned(turn: &Turn, mention: &str) -> Result<Option<Outcome>> {
     if let Some(why) = gate::read_warning(turn, &path) {
         bail!("It {why}, so the model has to ask for it.");
     }
+    turn.unless_cancelled(turn.workspace().refresh(Some(&path))).await?;
     let turn = turn.clone();
     let attach = move || if path.is_dir() { list(&turn, &path) } else { read(&turn, &path, offset, limit) };
     tokio::task::spawn_blocking(attach).await?.map(Some)

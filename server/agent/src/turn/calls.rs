@@ -129,7 +129,7 @@ async fn in_order<T>(turn: &Turn, runs: Vec<impl Future<Output = T>>) -> Vec<T> 
 /// `topic` tells the last call's questions apart.
 pub async fn ask(calls: &[Call], topic: &str, mut ask: Ask) -> Result<Answered> {
     let last @ Call { turn, item, .. } = calls.last().context("no call asks")?;
-    ask.question.id = format!("{item}.{topic}");
+    (ask.question.id, ask.question.item_id) = (format!("{item}.{topic}"), Some(item.clone()));
     let in_turn = turn.opening.lock().await;
     for call in calls {
         turn.record(Record::Asked { item: call.item.clone() }).await?;
@@ -192,7 +192,9 @@ impl Call {
                 (prepared, input) = (tools.prepare(&self.turn, &name, rewritten.clone())?, rewritten);
             }
             let need = std::mem::replace(&mut prepared.need, gate::Need::Nothing);
-            gate::admit(self, &need).await.inspect(|_| self.turn.session.set_activity(need.activity()))
+            let pass = gate::admit(self, &need).await?;
+            self.turn.session.set_activity(need.activity());
+            self.turn.unless_cancelled(self.turn.workspace().refresh(need.path())).await.map(|()| pass)
         };
         let pass = admitted.await;
         let (decision, why) = match &pass {
