@@ -180,24 +180,29 @@ def review() -> list[Target]:
 
 def typing() -> list[Target]:
     """Neovim's CPU for a key in the middle of a 5 MB buffer, with the server running and without."""
-    keys = 1000
+    keys = 150
 
-    def key_ms(connected: bool) -> float:
+    def run() -> list[float]:
         with scratch() as (_, project):
             path = project.write("big.txt", ("some words " * 4 + "here\n") * 105_000)
-            with attached(project, "+50000", str(path)) as nvim:
-                if connected:
-                    measure(nvim, "connect")
-                nvim.input("o")
-                started: float = nvim.exec_lua("return Bench.cpu_ms()")
+            with (
+                attached(project, "+50000", str(path)) as one,
+                attached(project, "+50000", str(path)) as other,
+            ):
+                measure(one, "connect")
+                editors, cpu = (one, other), "return Bench.cpu_ms()"
+                for nvim in editors:
+                    nvim.input("ofirst")
+                time.sleep(1)
+                started = [nvim.exec_lua(cpu) for nvim in editors]
                 for number in range(keys):
-                    nvim.input("x" if number % 50 else "<CR>")
-                    # A fast typist's key repeat, so that the changes are sent as often as they ever are.
-                    time.sleep(0.01)
-                ended: float = nvim.exec_lua("return Bench.cpu_ms()")
-                return (ended - started) / keys
+                    for nvim in editors:
+                        nvim.input("x" if number % 50 else "<CR>")
+                        # Each gets ten keys a second. Faster ones would share more messages, and cost less.
+                        time.sleep(0.05)
+                return [(nvim.exec_lua(cpu) - at) / keys for nvim, at in zip(editors, started, strict=True)]
 
-    runs = [(key_ms(True), key_ms(False)) for _ in range(RUNS)]
+    runs = [run() for _ in range(RUNS)]
     with_margent, without = (statistics.median(column) for column in zip(*runs, strict=True))
     print(f"a key costs {with_margent:.3f} ms with Margent and {without:.3f} ms without\n")
     return [("more for a key, ms", with_margent - without, 0.1)]

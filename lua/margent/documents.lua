@@ -5,6 +5,8 @@ local ui = require("margent.ui")
 local api = vim.api
 
 local DELAY_MS = 30
+---A burst of keys shares one message. Every request sends what is unsent first.
+local TYPING = { pause_ms = 250, limit_ms = 1000 }
 local MAX_BYTES = 16 * 1024 * 1024
 
 ---A key press only narrows `head` and `tail`. The lines between them are read when they are sent.
@@ -30,6 +32,7 @@ local MAX_BYTES = 16 * 1024 * 1024
 ---@field private version integer Shared, so that a reopened file never repeats a version.
 ---@field private touched table<integer, true>
 ---@field private sync_soon function
+---@field private sync_after_typing function
 ---@field private group? integer
 local Documents = {}
 Documents.__index = Documents
@@ -116,11 +119,13 @@ end
 
 ---@private
 function Documents:watch()
-  self.sync_soon = loop.coalesce(DELAY_MS, function()
+  local function sync_touched()
     for buf in pairs(self.touched) do
       self:sync(buf)
     end
-  end)
+  end
+  self.sync_soon = loop.coalesce(DELAY_MS, sync_touched)
+  self.sync_after_typing = loop.debounce(TYPING.pause_ms, TYPING.limit_ms, sync_touched)
   self.group = api.nvim_create_augroup("margent.documents." .. tostring(self), {})
   api.nvim_create_autocmd({ "BufReadPost", "BufNewFile", "BufFilePost", "BufEnter", "BufModifiedSet" }, {
     group = self.group,
@@ -248,7 +253,8 @@ function Documents:open_document(buf)
       doc.head = math.min(doc.head or first, first)
       doc.tail = math.min(doc.tail or doc.lines, doc.lines - last)
       doc.lines = doc.lines + new_last - last
-      self:touch(buf)
+      self.touched[buf] = true
+      self.sync_after_typing()
     end,
     on_reload = function()
       doc.head, doc.tail = 0, 0

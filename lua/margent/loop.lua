@@ -59,4 +59,22 @@ function M.coalesce(delay_ms, work)
   end
 end
 
+---Gives a function that asks for `work` to run once the calls pause, or `limit_ms` after the first of them.
+---@param pause_ms integer
+---@param limit_ms integer
+---@param work function
+---@return function
+function M.debounce(pause_ms, limit_ms, work)
+  local timer, deadline = assert(vim.uv.new_timer()), nil
+  local function run()
+    deadline = nil
+    M.run(work)
+  end
+  return function()
+    local now = vim.uv.now()
+    deadline = deadline or now + limit_ms
+    timer:start(math.max(0, math.min(pause_ms, deadline - now)), 0, run)
+  end
+end
+
 return M

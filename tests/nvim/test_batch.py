@@ -54,7 +54,9 @@ def test_each_file_lands_and_the_next_opens(batch, project):
     assert batch.layout == layout
 
 
-def test_every_way_among_the_files_stays_in_one_tab_page(batch):
+@pytest.mark.parametrize("switchbuf", ["uselast", "usetab,newtab", "vsplit"])
+def test_every_way_among_the_files_stays_in_one_tab_page(batch, switchbuf):
+    batch.command(f"set switchbuf={switchbuf}")
     batch.review()
     for keys, name in [
         ("]f", "b.txt"),

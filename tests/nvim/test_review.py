@@ -70,9 +70,10 @@ def test_both_sides_fold_what_is_unchanged(start, project, model):
     project.write("a.lua", file_with())
     model.script(call("edit_file", path="a.lua", edits=[{"old": "line 30", "text": "thirty"}]))
     nvim = start("a.lua")
-    nvim.ask()
-    nvim.review()
-    assert nvim.screen.count("23 lines: line 1") == 2
+    nvim.keys(":Margent<CR>iGo<C-s>")
+    nvim.says("1 hunk left")
+    nvim.keys("<C-g>")
+    nvim.until(lambda: nvim.screen.count("23 lines: line 1") == 2)
 
 
 def test_part_of_a_hunk_is_accepted(proposed, project):

@@ -107,10 +107,8 @@ function List:open(reviews, current)
   if vim.fn.getqflist({ winid = 0 }).winid == 0 then
     local from = api.nvim_get_current_win()
     self:close_window()
-    vim.cmd.copen({
-      count = math.min(#reviews, MAX_HEIGHT, math.ceil(vim.o.lines / 6)),
-      mods = { split = "botright" },
-    })
+    local rows = math.min(#reviews, MAX_HEIGHT, math.ceil(vim.o.lines / 6))
+    vim.cmd.copen({ count = rows + (vim.go.winbar == "" and 0 or 1), mods = { split = "botright" } })
     self.win = api.nvim_get_current_win()
     api.nvim_set_current_win(from)
   end

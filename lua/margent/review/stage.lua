@@ -8,6 +8,19 @@ local ui = require("margent.ui")
 
 local api = vim.api
 
+---A window that was made just now, as a quickfix jump may do.
+---@type integer?
+local fresh_window
+api.nvim_create_autocmd("WinNew", {
+  group = api.nvim_create_augroup("margent.stage", {}),
+  callback = function()
+    fresh_window = api.nvim_get_current_win()
+    vim.schedule(function()
+      fresh_window = nil
+    end)
+  end,
+})
+
 ---@alias margent.ReviewView "split"|"inline"
 
 ---@class margent.Stage
@@ -144,6 +157,7 @@ end
 ---@param review margent.Review
 function Stage:follow_jump(review)
   local win, buf = api.nvim_get_current_win(), review:texts().after
+  local is_fresh = win == fresh_window
   loop.run(function()
     local is_staged = self.layout ~= nil and self.layout:has(win)
     if not api.nvim_win_is_valid(win) or api.nvim_win_get_buf(win) ~= buf or review.closed then
@@ -153,7 +167,7 @@ function Stage:follow_jump(review)
     elseif not is_staged then
       api.nvim_set_current_win(win)
       local previous = vim.fn.bufnr("#")
-      if previous > 0 and vim.bo[previous].buftype ~= "quickfix" and not vim.b[previous].margent_review then
+      if not is_fresh and previous > 0 and not vim.b[previous].margent_review then
         vim.cmd.buffer({ previous, mods = { keepalt = true, keepjumps = true } })
       else
         pcall(api.nvim_win_close, win, true)

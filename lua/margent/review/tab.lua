@@ -60,15 +60,17 @@ function Tab:show(after, before)
     api.nvim_win_set_buf(self.left, before)
     self.windows[self.left] = before
   end
-  for win in pairs(before and self.windows or {}) do
-    api.nvim_win_call(win, vim.cmd.diffthis)
-  end
   for win in pairs(self.windows) do
-    ui.set_local(win, { signcolumn = "yes:1", foldcolumn = "0", spell = false, foldenable = before ~= nil })
     if before then
-      -- The window that joined the diff first made its folds with nothing to compare.
-      ui.set_local(win, { foldmethod = "diff" })
+      api.nvim_win_call(win, vim.cmd.diffthis)
     end
+    ui.set_local(win, { signcolumn = "yes:1", foldcolumn = "0", spell = false, foldenable = before ~= nil })
+  end
+  if before and vim.fn.mode():find("^[iR]") then
+    -- Neovim makes no folds in Insert mode, which ends only after the key that led here.
+    loop.run(function()
+      return self:is_whole() and api.nvim_win_call(self.right, vim.cmd.diffupdate)
+    end)
   end
 end
 
