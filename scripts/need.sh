@@ -55,6 +55,19 @@ node_at_least() {
         fail "Node.js $1 or later is missing. Install it, with npm, from https://nodejs.org"
 }
 
+# npm_locked FOLDER SOURCE: the packages that SOURCE's lock file pins, and a Node.js that runs them.
+npm_locked() {
+    conda peers node nodejs=22 https://nodejs.org
+    cmp -s "$2/package-lock.json" "$cache/$1/installed" && return
+    PATH=$cache/peers/bin:$PATH
+    node_at_least 22
+    echo "Installing $2/package.json into $cache/$1" >&2
+    mkdir -p "$cache/$1"
+    cp "$2"/package*.json "$cache/$1"
+    (cd "$cache/$1" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
+    cp "$2/package-lock.json" "$cache/$1/installed"
+}
+
 for name in "$@"; do
     case $name in
     cargo)
@@ -109,16 +122,10 @@ for name in "$@"; do
         fi
         ;;
     mcp)
-        conda peers node nodejs=22 https://nodejs.org
-        if ! cmp -s tests/extensions/peers/package-lock.json "$cache/mcp/installed"; then
-            PATH=$cache/peers/bin:$PATH
-            node_at_least 22
-            echo "Installing MCP's servers and conformance suite into $cache/mcp" >&2
-            mkdir -p "$cache/mcp"
-            cp tests/extensions/peers/package*.json "$cache/mcp"
-            (cd "$cache/mcp" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
-            cp tests/extensions/peers/package-lock.json "$cache/mcp/installed"
-        fi
+        npm_locked mcp tests/extensions/peers
+        ;;
+    acp)
+        npm_locked acp tests/acp/sdk
         ;;
     llama)
         conda llama llama-server 'llama.cpp=9222=cpu*' https://github.com/ggml-org/llama.cpp
