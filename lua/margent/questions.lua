@@ -125,6 +125,7 @@ function Questions:add(question)
       end,
     })
   end
+  self.transcript:end_previews()
   self.transcript:put(item_id(question.id), "question", question)
   self.stage:draw()
   self:draw_batch()
@@ -261,7 +262,7 @@ function Questions:choose(key)
     return function()
       self:step_away()
       vim.ui.input(
-        { prompt = entry.question.kind == "choice" and "Answer: " or "Why not? " },
+        { prompt = items.takes_words(entry.question) and "Answer: " or "Why not? " },
         function(feedback)
           if feedback then
             self:answer(entry, { decision = "deny", feedback = feedback ~= "" and feedback or nil })

@@ -19,6 +19,7 @@ local BODY = 1
 ---@field private workspace string
 ---@field private by_id table<string, margent.Item>
 ---@field private growing table<string, true> The replies that may get more text.
+---@field private previewed table<string, true> The calls that show a preview.
 ---@field private header margent.Item
 ---@field private footer margent.Item
 ---@field private offer? margent.Item The notice whose action is on offer.
@@ -38,7 +39,7 @@ end
 
 function Transcript:clear()
   self.view:clear()
-  self.by_id, self.growing, self.offer = {}, {}, nil
+  self.by_id, self.growing, self.previewed, self.offer = {}, {}, {}, nil
   self.header = self:add("header", { workspace = self.workspace })
   self.footer = self:add("footer", "")
 end
@@ -174,6 +175,16 @@ function Transcript:prepend(events)
   self.view:keep_in_view(first)
 end
 
+---Ends the previews, once the questions show the changes as they really are.
+function Transcript:end_previews()
+  for id in pairs(self.previewed) do
+    if self.by_id[id] then
+      self:edit(id, "tool").preview = nil
+    end
+  end
+  self.previewed = {}
+end
+
 ---@private
 function Transcript:finish_replies()
   for id in pairs(self.growing) do
@@ -192,7 +203,7 @@ local function apply_to_tool(tool, event)
   elseif event.type == "change_preview" then
     tool.summary, tool.preview = event.data.summary, event.data.diff
   else
-    tool.preview = event.type ~= "tool_use_end" and event.type ~= "tool_result" and tool.preview or nil
+    tool.preview = event.type ~= "tool_result" and tool.preview or nil
     for _, field in ipairs({ "summary", "input", "status", "output", "diff", "location" }) do
       tool[field] = event.data[field] or tool[field]
     end
@@ -204,6 +215,11 @@ function Transcript:apply(event)
   local type, data, id = event.type, event.data, event.itemId or tostring(event)
   if type == "message_end" or type == "final" then
     self:finish_replies()
+  end
+  if type == "final" then
+    self:end_previews()
+  elseif type == "change_preview" then
+    self.previewed[id] = true
   end
   if type == "text_delta" or type == "reasoning_delta" then
     local item = self:edit(id, type == "text_delta" and "reply" or "reasoning", { text = "" })

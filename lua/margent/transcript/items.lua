@@ -29,6 +29,13 @@ local DIFF_GROUPS = { ["+"] = "MargentAdded", ["-"] = "MargentRemoved", ["@"] = 
 M.FEEDBACK = { key = "f", label = "Deny, and say why", decision = "deny" }
 local OWN_ANSWER = { key = M.FEEDBACK.key, label = "Answer in your own words" }
 
+---Whether the model asks, so that the user's own words are an answer and not a refusal.
+---@param question margent.Question
+---@return boolean
+function M.takes_words(question)
+  return question.kind == "choice" and question.itemId ~= nil
+end
+
 ---A line of an item. The keys of a question work only on a line marked `answers`.
 ---@class margent.Line
 ---@field [integer] margent.Chunk
@@ -253,7 +260,7 @@ function M.draw.question(question, focused, brief)
   elseif question.change and (question.change.op == "modify" or question.change.hunks[1]) then
     add_change(lines, question.change)
   end
-  local feedback = question.kind == "choice" and OWN_ANSWER or M.FEEDBACK
+  local feedback = M.takes_words(question) and OWN_ANSWER or M.FEEDBACK
   local first_answer = #lines + 1
   for _, answer in ipairs(vim.list_extend({ unpack(question.options) }, { feedback })) do
     add_text(lines, { "  [" .. answer.key .. "] ", focused and "MargentKey" or "MargentMuted" }, answer.label)
