@@ -1,6 +1,7 @@
 import { effortChoices, modeChoices, modelChoices, sessionChoices } from "./choices";
 import { Composer } from "./composer";
 import { h } from "./dom";
+import { fileLinks } from "./markdown";
 import { matching, Picker, type PickerOptions } from "./picker";
 import type { Attachment, Change, ConfigureParams, Opened, SessionEvent, Status } from "./protocol";
 import { Questions } from "./questions";
@@ -29,6 +30,7 @@ export class Chat {
     private readonly transport: Transport,
     private readonly host: Host,
   ) {
+    fileLinks.enabled = host.openFile !== undefined;
     this.session = new Session(transport, host, {
       opened: (opened) => this.opened(opened),
       event: (event) => this.receive(event),
@@ -209,10 +211,12 @@ export class Chat {
         break;
       case "confirm_request":
         this.questions.show(event.data);
+        this.showActivity();
         this.announce(`Margent asks: ${event.data.summary}`);
         break;
       case "confirm_resolved":
         this.questions.resolve(event.data.id);
+        this.showActivity();
         break;
       case "exit":
         this.host.close();
@@ -238,6 +242,11 @@ export class Chat {
     this.toolbar.show(status);
     this.tasks.show(status.tasks);
     this.composer.setBusy(status.activity !== undefined);
+    this.showActivity();
+  }
+
+  private showActivity(): void {
+    this.host.showActivity?.({ waiting: this.questions.count, busy: this.status?.activity !== undefined });
   }
 
   private announce(text: string): void {

@@ -8,13 +8,16 @@ const STYLES: Record<string, string> = { "+": "added", "-": "removed", "@": "ran
 
 type Row = () => HTMLElement;
 
-/** Colours a unified diff, without the file header, which the item's summary already gives. */
+/** Colours a unified diff. Its files are named only if there are several, since the item's summary names one. */
 export function drawDiff(diff: string): HTMLElement {
-  const lines = diff
-    .replace(/^--- .*\n\+\+\+ .*\n/, "")
-    .replace(/\n$/, "")
-    .split("\n");
-  return drawRows(lines.map((line) => () => h("div", { class: STYLES[line.charAt(0)] ?? "" }, line)));
+  const [start = "", ...files] = diff.split(/^--- .*\n\+\+\+ (.*)\n(?=@@)/m);
+  const rows = (text: string): Row[] =>
+    linesOf(text).map((line) => () => h("div", { class: STYLES[line.charAt(0)] ?? "" }, line));
+  const name = (path: string): Row[] => (files.length > 2 ? [() => h("div", { class: "file" }, path)] : []);
+  return drawRows([
+    ...rows(start),
+    ...files.flatMap((part, index) => (index % 2 === 0 ? name(part) : rows(part))),
+  ]);
 }
 
 /** Draws the undecided hunks of a change, with the words that differ marked. */

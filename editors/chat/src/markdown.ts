@@ -53,8 +53,12 @@ export function render(tokens: Token[]): DocumentFragment {
   return fragment;
 }
 
+/** Off in a page that has nowhere to open a file. */
+export const fileLinks = { enabled: true };
+
 /** The transcript handles clicks on these, by their data attributes. */
 export function fileLink({ path, line }: Location, ...children: (Node | string)[]): HTMLElement {
+  if (!fileLinks.enabled) return h("span", {}, ...children);
   const attributes = { role: "link", tabindex: "0", "data-path": path, "data-line": String(line) };
   return h("a", { ...attributes, title: `Open ${path}` }, ...children);
 }

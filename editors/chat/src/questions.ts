@@ -39,6 +39,10 @@ export class Questions {
     this.feedback = host.state.feedback ?? {};
   }
 
+  get count(): number {
+    return this.cards.size;
+  }
+
   /** Shows exactly these, and leaves alone the cards that stay. */
   reset(questions: Question[]): void {
     for (const id of this.cards.keys()) {

@@ -189,7 +189,7 @@ export class Transcript {
     const copy = event.target.closest(".copy");
     if (path !== undefined) {
       event.preventDefault();
-      this.host.openFile({ path, line: Number(line) });
+      this.host.openFile?.({ path, line: Number(line) });
     } else if (copy) {
       this.host.copy(copy.nextElementSibling?.textContent ?? "");
       copy.replaceChildren(icon("check"));

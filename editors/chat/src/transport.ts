@@ -42,9 +42,12 @@ export interface Host {
   state: ViewState;
   remember(change: ViewState): void;
   copy(text: string): void;
-  openFile(location: Location): void;
+  /** Without this, file names stay plain text. */
+  openFile?: (location: Location) => void;
   /** Shows an edit question in the host's own diff editor. Without this, its card holds the review. */
   openReview?: (questionId: string, keepFocus?: boolean) => void;
+  /** Hears how many questions of the shown session are open, and whether its turn is running. */
+  showActivity?: (activity: { waiting: number; busy: boolean }) => void;
   /** The user typed `/exit`. */
   close(): void;
   /** What to offer while no model is configured. */
