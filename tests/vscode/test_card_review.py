@@ -26,7 +26,8 @@ const transport = {
   },
   onReconnect() {},
 };
-new Chat(document.body, transport, { state: {}, remember() {}, setUpActions: [] });
+const showActivity = ({ waiting, busy }) => (document.title = `${waiting} waiting, busy ${busy}`);
+new Chat(document.body, transport, { state: {}, remember() {}, showActivity, setUpActions: [] });
 """
 
 
@@ -68,6 +69,8 @@ def propose(page, model, reply):
 def finished(page):
     expect(page.locator(".reply")).to_have_text("Done.")
     expect(page.get_by_role("textbox", name="Message Margent")).to_be_focused()
+    expect(page).to_have_title("0 waiting, busy false")
+    expect(page.get_by_role("link")).to_have_count(0)
 
 
 def test_keys_decide_comment_and_undo(page, model, project):
@@ -110,6 +113,7 @@ def test_a_batch_of_long_changes_is_walked_by_key(page, model, project):
     project.write("here.txt", "next\n")
     propose(page, model, [many, call("move_file", **{"from": "here.txt", "to": "next.txt"})])
     expect(page.get_by_role("group", name="Changes", exact=True)).to_contain_text("2 files, 500 hunks left")
+    expect(page).to_have_title("2 waiting, busy true")
     assert page.locator(".hunk").count() < 50
     page.keyboard.press("Shift+Tab")
     page.keyboard.press("End")

@@ -1,4 +1,4 @@
-"""The agent and VS Code's own TypeScript and JSON servers."""
+"""The agent and VS Code's own language servers."""
 
 import json
 import re
@@ -98,6 +98,9 @@ def test_a_rename_is_reviewed_across_files(window, project, app):
 
     result = ask(window, navigate("rename", f"{app}/area.ts", 1, "area", new_name="surface"), review)
     assert "error" not in result
+    expect(window.chat.locator(".tool .file")).to_have_text(
+        [f"{app}/{n}.ts" for n in ("area", "main", "square")]
+    )
     for name, text in (("area", AREA), ("main", MAIN), ("square", UNOPENED)):
         assert project.read(f"{app}/{name}.ts") == re.sub(r"(?<!/)area", "surface", text)
 
@@ -131,6 +134,22 @@ def test_a_server_that_reports_only_on_tabs(window, project):
     result = ask(window, replace("shown.json", "1", "one"), accept(window))
     assert "shown.json:1: error: Value expected" in result
     assert "No language server" in ask(window, call("diagnostics", path="unshown.json"))
+
+
+def test_a_server_that_reports_on_any_loaded_file(window, project):
+    """VS Code's linter for extension authors is one."""
+    manifest = {"name": "x", "publisher": "x", "version": "1.0.0", "engines": {"vscode": "*"}}
+    for folder in ("seen", "unseen"):
+        project.write(f"{folder}/package.json", json.dumps(manifest))
+        project.write(f"{folder}/README.md", "![old](old.png)\n\nText\n")
+    project.write("unseen/notes.md", "Text\n")
+    expect(window.open_file("seen/README.md").locator(".squiggly-warning")).to_have_count(1)
+    wait_for(lambda: "README.md:1: warning" in ask(window, call("diagnostics", path="unseen/README.md")))
+
+    result = ask(window, replace("unseen/README.md", "Text", "![new](ftp://host/new.png)"), accept(window))
+    assert "unseen/README.md:3: warning" in result
+    assert "README.md:1" not in result
+    assert "No language server" in ask(window, call("diagnostics", path="unseen/notes.md"))
 
 
 def test_a_problem_offers_a_fix(window, model, project, app):

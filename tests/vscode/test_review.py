@@ -219,6 +219,22 @@ def test_a_conflict_opens_the_review_again(window, project, name):
     assert project.read(name) == theirs
 
 
+def test_buttons_follow_the_screen_through_hundreds_of_hunks(window, model, project, name):
+    old = "".join(f"{'old' if n % 10 == 9 else 'same'} {n}\n" for n in range(2000))
+    project.write(name, old)
+    model.script(call("edit_file", path=name, edits=[{"old": "old", "text": "new", "all": True}]))
+    window.send("Change it")
+    window.put_cursor(window.proposal, "new 19")
+    window.page.keyboard.press("Control+End")
+    expect(window.line(window.proposal, "new 1999")).to_be_visible()
+    on_screen = window.lenses("Reject").locator("visible=true")
+    on_screen.last.click()
+    expect(window.changes_bar).to_contain_text("199 hunks")
+    window.command("Margent: Accept File")
+    window.finished()
+    assert project.read(name) == old.replace("old", "new", 199)
+
+
 def test_a_new_file(window, model, project):
     model.script(call("write_file", path="new/fresh.txt", content="brand new\n"))
     window.send("Make it")

@@ -74,22 +74,22 @@ class Window:
     def command(self, title: str) -> None:
         self.go_to(f">{title}", title)
 
-    def go_to(self, query: str, label: str) -> None:
+    def go_to(self, query: str, label: str, beside: str = "") -> None:
         def chosen() -> bool:
             """A window that is still loading lacks some commands, and closes the box by moving the focus."""
             with contextlib.suppress(PlaywrightTimeout):
                 self.page.locator(".command-center-center").click(timeout=3000)
                 self.quick_input.fill(query, timeout=3000)
-                self.row(label).click(timeout=5000)
+                self.row(label, beside).click(timeout=5000)
                 return True
             self.page.keyboard.press("Escape")
             return False
 
         wait_for(chosen, 60, label)
 
-    def row(self, label: str) -> Locator:
+    def row(self, label: str, beside: str = "") -> Locator:
         name = self.page.locator(".label-name", has_text=re.compile(rf"^\s*{re.escape(label)}$"))
-        return self.page.locator(".quick-input-list .monaco-list-row", has=name).first
+        return self.page.locator(".quick-input-list .monaco-list-row", has=name, has_text=beside).first
 
     def choose(self, label: str) -> None:
         self.row(label).click()
@@ -124,7 +124,8 @@ class Window:
         expect(self.chat.locator(".welcome")).to_be_visible()
 
     def open_file(self, name: str) -> Locator:
-        self.go_to(str(self.project.root / name), Path(name).name)
+        # Until the search has run, the list shows recent files, which may share the name.
+        self.go_to(str(self.project.root / name), Path(name).name, Path(name).parent.name)
         expect(self.editor(name).locator(".view-line").first).to_be_visible()
         return self.editor(name)
 

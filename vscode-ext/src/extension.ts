@@ -8,7 +8,6 @@ import { Language } from "./language/language";
 import { changesCommands, reviewCommands } from "./review/commands";
 import { HunkLenses } from "./review/lenses";
 import { Reviews } from "./review/reviews";
-import { SCHEME } from "./review/texts";
 import { SetUp } from "./set-up";
 import { createChangesBar, createStatusBar } from "./status-bar";
 import { Workspaces } from "./workspaces";
@@ -44,7 +43,7 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.window.registerWebviewViewProvider(CHAT_VIEW, chat, {
       webviewOptions: { retainContextWhenHidden: true },
     }),
-    vscode.languages.registerCodeLensProvider({ scheme: SCHEME }, new HunkLenses(reviews)),
+    new HunkLenses(reviews),
     vscode.workspace.onDidChangeWorkspaceFolders(({ removed }) =>
       Promise.all(removed.map((folder) => workspaces.close(folder))),
     ),

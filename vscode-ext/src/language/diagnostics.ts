@@ -1,7 +1,7 @@
 import type { Diagnostic, Diagnostics, Served } from "@margent/chat/protocol";
 import * as vscode from "vscode";
 import { documentAt, isUsers, tabsOf } from "../editors";
-import { kindOf, TYPESCRIPT, type HiddenDocuments } from "./hidden";
+import { ALWAYS_LINTED, kindOf, TYPESCRIPT, type HiddenDocuments } from "./hidden";
 import { TypeScriptChecks } from "./typescript";
 
 /** VS Code lets go of the oldest hidden documents once it holds 50. */
@@ -59,8 +59,10 @@ export class DiagnosticsSource implements vscode.Disposable {
     const document = documentAt(uri);
     if (uri.scheme !== "file" || !document) return;
     this.reports.set(uri.toString(), (this.reports.get(uri.toString()) ?? 0) + 1);
-    if (isUsers(document)) this.served.add(kindOf(uri));
-    else if (this.loaded.has(document)) this.servedHidden.add(kindOf(uri));
+    const kind = kindOf(uri);
+    const meaningful = !ALWAYS_LINTED.has(kind) || vscode.languages.getDiagnostics(uri).length > 0;
+    if (isUsers(document)) this.served.add(kind);
+    else if (this.loaded.has(document) && meaningful) this.servedHidden.add(kind);
   }
 
   /** Nothing if no server is known to report on such a file. */

@@ -1,5 +1,5 @@
 import { stat } from "node:fs/promises";
-import { extname } from "node:path";
+import { basename, extname } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import * as vscode from "vscode";
 import { documentAt, isUsers, withLf } from "../editors";
@@ -9,12 +9,15 @@ const RELOAD_MS = 3000;
 const POLL_MS = 20;
 
 export const TYPESCRIPT = ".ts";
+/** VS Code's linter for extension authors reports on these in every project, which says nothing of other such files. */
+export const ALWAYS_LINTED = new Set(["package.json", "readme.md", "changelog.md"]);
 
 /** Files of one kind share their language servers. VS Code tells a file's language only once it is loaded. */
 export function kindOf({ path }: vscode.Uri): string {
-  const extension = extname(path).toLowerCase();
+  const name = basename(path).toLowerCase();
+  const extension = extname(name);
   if (/^\.([cm]?[jt]s|[jt]sx)$/.test(extension)) return TYPESCRIPT;
-  return extension || path.slice(path.lastIndexOf("/"));
+  return extension === "" || ALWAYS_LINTED.has(name) ? name : extension;
 }
 
 /** Changes whenever the file does. Nothing if there is no such file. */

@@ -42,7 +42,9 @@ export class Language implements vscode.Disposable {
       this.moving = this.moving.then(() => reporting(follow));
     });
     // VS Code reloads clean documents by itself.
-    client.onNotification("agent/reload", () => void this.documents.diskChanges++);
+    client.onNotification("agent/reload", () => {
+      this.documents.diskChanges++;
+    });
   }
 
   dispose(): void {

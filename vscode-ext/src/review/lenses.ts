@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { withoutIcons } from "../errors";
 import type { Review } from "./review";
 import type { Reviews } from "./reviews";
+import { SCHEME } from "./texts";
 
 /** What a hunk's button passes to its command. */
 export interface HunkReference {
@@ -21,18 +22,38 @@ const BUTTONS = [
   { title: "Comment…", command: "margent.commentOnHunk", tooltip: "Tell the model something (Alt+M)" },
 ];
 
+/** VS Code lays out every lens at once, so only three such pages of hunks around the screen get buttons. */
+const PAGE_HUNKS = 32;
+
 /** The buttons above each hunk of a proposal. */
-export class HunkLenses implements vscode.CodeLensProvider {
-  readonly onDidChangeCodeLenses: vscode.Event<void>;
+export class HunkLenses implements vscode.CodeLensProvider, vscode.Disposable {
+  private readonly changes = new vscode.EventEmitter<void>();
+  readonly onDidChangeCodeLenses = this.changes.event;
+  /** The page that was on screen when each review's buttons were made. */
+  private readonly pages = new WeakMap<Review, number>();
+  private readonly registrations: vscode.Disposable;
 
   constructor(private readonly reviews: Reviews) {
-    this.onDidChangeCodeLenses = reviews.onDidChange;
+    this.registrations = vscode.Disposable.from(
+      vscode.languages.registerCodeLensProvider({ scheme: SCHEME }, this),
+      reviews.onDidChange(() => this.changes.fire()),
+      vscode.window.onDidChangeTextEditorVisibleRanges(({ textEditor }) => {
+        const review = reviews.at(textEditor.document.uri);
+        if (review && pageOnScreen(review) !== (this.pages.get(review) ?? 0)) this.changes.fire();
+      }),
+    );
+  }
+
+  dispose(): void {
+    this.registrations.dispose();
   }
 
   provideCodeLenses(document: vscode.TextDocument): vscode.CodeLens[] {
     const review = this.reviews.at(document.uri);
     if (review?.after.uri.toString() !== document.uri.toString()) return [];
-    const buttons = [...fileButtons(review, document), ...hunkButtons(review)];
+    const page = pageOnScreen(review);
+    this.pages.set(review, page);
+    const buttons = [...fileButtons(review, document), ...hunkButtons(review, page)];
     const warning: Placed[] = review.warning ? [[buttons[0]?.[0] ?? 0, note("warning", review.warning)]] : [];
     const comments = review.comments.map(({ line, mark, text }): Placed => [
       review.after.follow(line, mark),
@@ -45,9 +66,16 @@ export class HunkLenses implements vscode.CodeLensProvider {
   }
 }
 
-function hunkButtons({ id, change, after, hunksMark }: Review): Placed[] {
+function pageOnScreen(review: Review): number {
+  const top = review.editorOf(review.after)?.visibleRanges[0]?.start.line ?? 0;
+  const above = review.change.hunks.findLastIndex(({ afterStart }) => afterStart < top) + 1;
+  return Math.floor(above / PAGE_HUNKS);
+}
+
+function hunkButtons({ id, change, after, hunksMark }: Review, page: number): Placed[] {
   if (change.op === "delete") return [];
-  return change.hunks.flatMap(({ afterStart }) => {
+  const near = change.hunks.slice(Math.max(page - 1, 0) * PAGE_HUNKS, (page + 2) * PAGE_HUNKS);
+  return near.flatMap(({ afterStart }) => {
     const hunk: HunkReference = { question: id, line: afterStart, mark: hunksMark };
     const line = after.follow(afterStart, hunksMark);
     return BUTTONS.map((button): Placed => [line, { ...button, arguments: [hunk] }]);

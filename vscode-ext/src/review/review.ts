@@ -175,7 +175,7 @@ export class Review {
     return start <= line && line < start + Math.max(afterLines, 1);
   }
 
-  private editorOf(text: ReviewText): vscode.TextEditor | undefined {
+  editorOf(text: ReviewText): vscode.TextEditor | undefined {
     const { activeTextEditor, visibleTextEditors } = vscode.window;
     const shows = (editor?: vscode.TextEditor): boolean =>
       editor?.document.uri.toString() === text.uri.toString();
