@@ -10,8 +10,8 @@ PYTEST := $(TOOLS) MARGENT_BIN="$(DEBUG)" pytest
 BENCH := $(TOOLS) MARGENT_BIN="$(RELEASE)" PYTHONPATH=tests
 NEED := @scripts/need.sh
 
-.PHONY: help run test lint format generate vsix bench debug release
-.PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-extensions test-nvim test-vscode test-llama
+.PHONY: help run test lint format generate vsix bench pages debug release
+.PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-extensions test-nvim test-vscode test-browser test-llama
 .NOTPARALLEL:
 
 help:
@@ -20,16 +20,19 @@ help:
 run: release ## Open Neovim with the plugin, in DIR with your model, or in a demo if you have none
 	@scripts/run.sh "$(RELEASE)" "$(DIR)"
 
-test: lint test-rust test-server test-extensions test-nvim test-vscode ## Run every check and test
+test: lint test-rust test-server test-extensions test-nvim test-browser test-vscode ## Run every check and test
 
 lint: lint-rust lint-lua lint-ts lint-python ## Check formatting, lints and types
 
+pages: ## Build the browser pages, which cargo then embeds; needs Node.js
+	@if scripts/need.sh node; then npm run --silent pages; else echo "The browser pages are left out."; fi
+
 # With the same targets as `cargo test`, so that dependencies are compiled once.
-debug:
+debug: pages
 	$(NEED) cargo
 	cargo build --locked --workspace --all-targets
 
-release:
+release: pages
 	$(NEED) cargo
 	cargo build --locked --release
 
@@ -70,6 +73,10 @@ test-extensions: debug ## Test MCP, hooks, plugins, skills and sub-agents, with 
 test-nvim: debug ## Test the plugin in a real Neovim
 	$(NEED) python services nvim
 	$(PYTEST) tests/nvim $(ARGS)
+
+test-browser: debug ## Test the chat and settings pages in a real Chromium
+	$(NEED) python node chromium
+	$(PYTEST) tests/browser $(ARGS)
 
 # VS Code moves the focus by itself while it loads, so a test that fails gets one more try in a new window.
 test-vscode: debug ## Test the extension in a real VS Code

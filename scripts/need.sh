@@ -94,12 +94,16 @@ for name in "$@"; do
     node)
         node_at_least 20
         if ! cmp -s package-lock.json node_modules/.installed; then
+            has npm || fail "npm is missing. Install it, with Node.js, from https://nodejs.org"
             npm ci --no-audit --no-fund --loglevel=error
             cp package-lock.json node_modules/.installed
         fi
         ;;
     vscode)
         conda vscode code-server code-server=4.114.0 https://github.com/coder/code-server
+        system chromium chromium
+        ;;
+    chromium)
         system chromium chromium
         ;;
     services)
