@@ -58,6 +58,10 @@ export class Card {
     await this.review?.flush();
   }
 
+  clearFailure(): void {
+    this.review?.clearFailure();
+  }
+
   showChange(change: Change): void {
     if (this.review) {
       this.review.show(change);

@@ -7,6 +7,7 @@ import { messageOf, type Transport } from "./transport";
 /** Hunks in the document at a time, so that a step costs the same however many there are. */
 const PAGE_HUNKS = 20;
 const KEYS = "y accept · n reject · c comment · u undo · j k move · Y N the rest";
+const TO_KEYS = "Shift+Tab from the input to review by key";
 
 /** What stays with a hunk while decisions renumber it. */
 interface Slot {
@@ -32,7 +33,7 @@ export class HunkReview {
     { class: "review" },
     h("div", { class: "hint" }, this.count, this.undoButton, this.rejectRest),
     this.list,
-    h("div", { class: "hint keys", "aria-hidden": "true" }, KEYS),
+    h("div", { class: "hint keys", "aria-hidden": "true" }, h("span", {}, KEYS), h("span", {}, TO_KEYS)),
     this.failure,
   );
 
@@ -61,6 +62,10 @@ export class HunkReview {
   /** Settles once the server has every step taken so far. */
   flush(): Promise<void> {
     return this.queue;
+  }
+
+  clearFailure(): void {
+    this.failure.textContent = "";
   }
 
   /** Takes up a state that was reached elsewhere. */
@@ -100,7 +105,7 @@ export class HunkReview {
   private enqueue(task: () => Promise<void> | void): void {
     this.queue = this.queue.then(async () => {
       if (this.done) return;
-      this.failure.textContent = "";
+      this.clearFailure();
       try {
         await task();
       } catch (error) {

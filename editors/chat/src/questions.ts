@@ -48,6 +48,7 @@ export class Questions {
     for (const id of this.cards.keys()) {
       if (!questions.some((question) => question.id === id)) this.hide(id);
     }
+    for (const card of this.cards.values()) card.clearFailure();
     for (const question of questions) this.show(question);
   }
 
