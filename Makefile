@@ -11,7 +11,7 @@ BENCH := $(TOOLS) MARGENT_BIN="$(RELEASE)" PYTHONPATH=tests
 NEED := @scripts/need.sh
 
 .PHONY: help run test lint format generate vsix bench pages debug release
-.PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-extensions test-nvim test-vscode test-browser test-llama
+.PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-extensions test-acp test-nvim test-vscode test-browser test-llama
 .NOTPARALLEL:
 
 help:
@@ -20,7 +20,7 @@ help:
 run: release ## Open Neovim with the plugin, in DIR with your model, or in a demo if you have none
 	@scripts/run.sh "$(RELEASE)" "$(DIR)"
 
-test: lint test-rust test-server test-extensions test-nvim test-browser test-vscode ## Run every check and test
+test: lint test-rust test-server test-extensions test-acp test-nvim test-browser test-vscode ## Run every check and test
 
 lint: lint-rust lint-lua lint-ts lint-python ## Check formatting, lints and types
 
@@ -70,6 +70,10 @@ test-extensions: debug ## Test MCP, hooks, plugins, skills and sub-agents, with 
 	$(NEED) cargo python services mcp
 	export PATH="$(CACHE)/peers/bin:$$PATH"; $(PYTEST) tests/extensions --numprocesses 4 $(ARGS)
 
+test-acp: debug ## Test `margent acp` with the protocol's own SDK as the client
+	$(NEED) python services acp
+	export PATH="$(CACHE)/peers/bin:$$PATH"; $(PYTEST) tests/acp --numprocesses 4 $(ARGS)
+
 test-nvim: debug ## Test the plugin in a real Neovim
 	$(NEED) python services nvim
 	$(PYTEST) tests/nvim $(ARGS)
@@ -109,5 +113,6 @@ bench: vsix ## Measure Margent beside Codex and pi, then the stores, extensions,
 	$(BENCH) python bench/store_bench.py
 	$(BENCH) python bench/extension_bench.py
 	$(BENCH) python bench/completion_bench.py
+	$(BENCH) python bench/acp_bench.py
 	$(BENCH) python bench/nvim_bench.py
 	$(BENCH) python bench/chat_bench.py
