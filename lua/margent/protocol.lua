@@ -223,6 +223,9 @@
 
 ---@alias margent.QuestionKind "edit"|"command"|"tool"|"trust"|"choice"|"continue"
 
+---@class margent.ReadSettingsParams
+---@field file margent.SettingsFile
+
 ---@class margent.Resolved
 ---@field id string
 ---@field decision? margent.Decision # Absent when the question was withdrawn.
@@ -301,6 +304,8 @@
 ---@class margent.SessionRef
 ---@field sessionId string
 
+---@alias margent.SettingsFile "config"|"mcp"
+
 ---@alias margent.Side "before"|"after"
 
 ---What a status line shows.
@@ -314,6 +319,13 @@
 ---@field contextWindow integer
 ---@field usageSummary string # Context used, tokens, cache hits and cost as one line. Empty before the first reply.
 ---@field tasks margent.Task[] # The list that the model keeps of its work.
+
+---@class margent.StoredSettings
+---@field path string
+---@field revision string
+---@field schema any # The file's JSON Schema.
+---@field value? any # The file as JSON, with `{"$hidden": POINTER}` for each string that may be secret. Absent when it cannot be parsed.
+---@field problem? string # Why Margent cannot load it as it stands.
 
 ---@class margent.Task
 ---@field text string # One line of plain text.
@@ -366,3 +378,8 @@
 ---@field line integer # From 0.
 ---@field start integer # In UTF-8 bytes from the start of the line.
 ---@field end integer
+
+---@class margent.WriteSettingsParams
+---@field file margent.SettingsFile
+---@field revision string
+---@field value any # The whole file. A hidden string that is sent back as it came is kept.

@@ -37,6 +37,8 @@ pub enum Command {
     },
     /// Serve Zed, JetBrains, Emacs and others: the Agent Client Protocol over stdio
     Acp,
+    /// Serve the chat to a browser, and HTTP and WebSocket to scripts, on 127.0.0.1
+    Serve(Serve),
     /// Run one turn without an editor; every question is answered "deny"
     #[command(after_help = "Exit status: 0 done, 1 failed, 2 usage or configuration, 3 round limit.")]
     Run(Run),
@@ -66,8 +68,17 @@ pub enum Command {
     },
     /// Check the settings, the key, the model and the session store
     Doctor,
-    /// Print the path of config.yaml
+    /// Open the settings page in a browser
     Config {
+        /// Only print the page's link
+        #[arg(long)]
+        no_browser: bool,
+        /// Take the page from this folder, as `make pages` writes it
+        #[arg(long, value_name = "FOLDER")]
+        pages: Option<PathBuf>,
+        /// Only print the path of config.yaml
+        #[arg(long)]
+        path: bool,
         /// Print nothing; exit with 0 if a model is configured, else 1
         #[arg(long)]
         has_model: bool,
@@ -78,6 +89,19 @@ pub enum Command {
     Man { folder: Option<PathBuf> },
     /// Write the demo's sample project into a new folder
     Demo { folder: PathBuf },
+}
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// 0 picks a free one
+    #[arg(long, env = "AGENT_SERVER_PORT", default_value_t = 8091)]
+    pub port: u16,
+    /// Take the browser's pages from this folder, as `make pages` writes it
+    #[arg(long, value_name = "FOLDER")]
+    pub pages: Option<PathBuf>,
+    /// End when standard input does, and so with the program that started it
+    #[arg(long)]
+    pub until_stdin_ends: bool,
 }
 
 #[derive(clap::Args)]

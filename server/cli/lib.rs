@@ -6,6 +6,7 @@ mod extend;
 mod lsp;
 mod manage;
 mod run;
+mod serve;
 mod tui;
 
 use std::io::IsTerminal;
@@ -87,7 +88,12 @@ async fn dispatch(Args { fake, start, command }: Args, builder: Builder) -> Resu
         Command::Acp => return acp::serve(flags).await,
         Command::Run(run) => return run::run(run, flags).await,
         Command::Doctor => return manage::doctor(&quiet()?).await,
-        Command::Config { has_model } => return manage::config(&quiet()?, has_model),
+        Command::Serve(options) => return serve::serve(options, serve::Purpose::Chat, flags).await,
+        Command::Config { no_browser, pages, path: false, has_model: false } => {
+            let options = args::Serve { port: 0, pages, until_stdin_ends: false };
+            return serve::serve(options, serve::Purpose::Settings { browser: !no_browser }, flags).await;
+        }
+        Command::Config { has_model, .. } => return manage::config(&quiet()?, has_model),
         Command::Sessions(sessions) => manage::sessions(&quiet()?, sessions).await?,
         Command::Trust { yes, revoke } => manage::trust(&quiet()?, yes, revoke)?,
         Command::Mcp { action } => extend::mcp(&quiet()?, action).await?,

@@ -320,6 +320,10 @@ export type Question = {
 
 export type QuestionKind = "edit" | "command" | "tool" | "trust" | "choice" | "continue";
 
+export type ReadSettingsParams = {
+  file: SettingsFile;
+};
+
 export type Resolved = {
   id: string;
   /** Absent when the question was withdrawn. */
@@ -434,6 +438,8 @@ export type SessionRef = {
   sessionId: string;
 };
 
+export type SettingsFile = "config" | "mcp";
+
 export type Side = "before" | "after";
 
 /** What a status line shows. */
@@ -452,6 +458,17 @@ export type Status = {
   usageSummary: string;
   /** The list that the model keeps of its work. */
   tasks: Task[];
+};
+
+export type StoredSettings = {
+  path: string;
+  revision: string;
+  /** The file's JSON Schema. */
+  schema: unknown;
+  /** The file as JSON, with `{"$hidden": POINTER}` for each string that may be secret. Absent when it cannot be parsed. */
+  value?: unknown;
+  /** Why Margent cannot load it as it stands. */
+  problem?: string;
 };
 
 export type Task = {
@@ -527,6 +544,13 @@ export type Words = {
   end: number;
 };
 
+export type WriteSettingsParams = {
+  file: SettingsFile;
+  revision: string;
+  /** The whole file. A hidden string that is sent back as it came is kept. */
+  value: unknown;
+};
+
 export type AgentEvent =
   /** The user's message. A queued one is later removed, and sent again once the model has it. */
   | { type: "user_message"; data: UserMessage }
@@ -600,4 +624,8 @@ export type Requests = {
   "agent/inputHistory": { params: Empty; result: Inputs };
   /** Describes the server and its set-up, without using the network. */
   "agent/info": { params: Empty; result: ServerInfo };
+  /** Gives one of the user's settings files, without its secrets. */
+  "agent/readSettings": { params: ReadSettingsParams; result: StoredSettings };
+  /** Checks a new value for it and saves that, keeping its comments. An error starts with the field at fault. A file that has changed since `revision` is refused with error -32801. */
+  "agent/writeSettings": { params: WriteSettingsParams; result: StoredSettings };
 };

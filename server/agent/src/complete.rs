@@ -59,7 +59,7 @@ impl Completer {
             query.split_at(query.rfind(':').filter(|at| is_range(&query[at + 1..])).unwrap_or(query.len()));
         let Listed { paths, settings, .. } = self.listed(host, query.is_empty() && range.is_empty())?;
         let workspace = &host.workspace;
-        let open = workspace.buffers.paths().into_iter();
+        let open = workspace.buffers.versions().into_keys();
         let open = open.filter(|path| workspace.contains(path) && !settings.secret_files().holds(path));
         let mut first: Vec<_> = open.map(|path| (workspace.label(&path), "open")).collect();
         if range.is_empty() {
@@ -76,7 +76,8 @@ impl Completer {
             .iter()
             .filter_map(|(name, detail)| Some((scorer.score(name)? * 5 / 4, &**name, Some(*detail))))
             .collect();
-        let known: std::collections::HashSet<_> = scored.iter().map(|(_, name, _)| *name).collect();
+        let known: std::collections::HashSet<_> =
+            scored.iter().filter(|(.., detail)| *detail == Some("open")).map(|(_, name, _)| *name).collect();
         let rest = paths.candidates(query).into_iter();
         let rest = rest.filter(|path| !known.contains(path) && (range.is_empty() || !path.ends_with('/')));
         scored.extend(
@@ -88,6 +89,10 @@ impl Completer {
         let item = |(_, name, detail): (_, &str, Option<&str>)| Completion {
             text: if name.contains(char::is_whitespace) {
                 format!("@\"{name}{range}\"")
+            } else if detail.is_none_or(|detail| detail == "open")
+                && SPECIAL.iter().any(|(special, _)| *special == name)
+            {
+                format!("@./{name}{range}")
             } else {
                 format!("@{name}{range}")
             },

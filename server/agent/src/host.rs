@@ -35,6 +35,8 @@ pub struct Host {
     pub clients_servers: Mutex<HashMap<String, crate::mcp::ServerEntry>>,
     /// The warnings that are not to be repeated.
     pub warned: Mutex<std::collections::HashSet<String>>,
+    /// The files on which a language server was given time to report, and did not.
+    pub unreported: Mutex<std::collections::HashSet<String>>,
     pub sessions: Mutex<HashMap<String, Arc<Session>>>,
     /// The digest of the workspace's files when the user last declined to trust them.
     pub declined: Mutex<Option<String>>,
@@ -68,6 +70,7 @@ impl Host {
             mcp: Default::default(),
             clients_servers: Mutex::default(),
             warned: Mutex::default(),
+            unreported: Mutex::default(),
             sessions: Mutex::default(),
             declined: Mutex::default(),
             writing: tokio::sync::Mutex::default(),

@@ -31,11 +31,12 @@ pub use crate::service::{Refusal, Service};
 
 /// Whether a slash command of this name comes with Margent.
 pub fn is_built_in(command: &str) -> bool {
-    commands::built_in(command).is_some()
+    commands::built_in(command).is_some() || command == commands::extended::INIT
 }
 
-fn random_id(bytes: usize) -> String {
-    let random: [u8; 8] =
+/// Up to 32 unguessable bytes, in hex.
+pub fn random_id(bytes: usize) -> String {
+    let random: [u8; 32] =
         ring::rand::generate(&ring::rand::SystemRandom::new()).expect("the system has randomness").expose();
     hex(&random[..bytes])
 }

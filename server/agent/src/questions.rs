@@ -101,6 +101,10 @@ impl Questions {
             .collect()
     }
 
+    pub fn is_open(&self, id: &str) -> bool {
+        self.0.lock().iter().any(|open| open.ask.question.id == id)
+    }
+
     pub fn any(&self, session: &str) -> bool {
         self.0.lock().iter().any(|open| open.session == session)
     }

@@ -31,12 +31,14 @@ mod language;
 pub mod method;
 mod question;
 mod session;
+mod settings;
 
 pub use editor::*;
 pub use event::*;
 pub use language::*;
 pub use question::*;
 pub use session::*;
+pub use settings::*;
 
 wire! {
     /// No fields.

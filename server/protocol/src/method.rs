@@ -86,6 +86,11 @@ methods! {
     ClientRequest InputHistory "agent/inputHistory" (Empty) -> Inputs;
     /// Describes the server and its set-up, without using the network.
     ClientRequest Info "agent/info" (Empty) -> ServerInfo;
+    /// Gives one of the user's settings files, without its secrets.
+    ClientRequest ReadSettings "agent/readSettings" (ReadSettingsParams) -> StoredSettings;
+    /// Checks a new value for it and saves that, keeping its comments. An error starts with the field
+    /// at fault. A file that has changed since `revision` is refused with error -32801.
+    ClientRequest WriteSettings "agent/writeSettings" (WriteSettingsParams) -> StoredSettings;
     /// Says whether a buffer holds unsaved work. The server assumes so after `didChange`, or a
     /// `didOpen` that differs from the disk, and not after `didSave`; send this when that is wrong.
     ClientNotification DidChangeDirty "agent/didChangeDirty" (DirtyParams) -> Empty;

@@ -101,8 +101,9 @@ impl Buffers {
         open.values().filter(|buffer| buffer.path == path).max_by_key(|buffer| buffer.dirty).cloned()
     }
 
-    pub fn paths(&self) -> std::collections::BTreeSet<PathBuf> {
-        self.open.lock().values().map(|buffer| buffer.path.clone()).collect()
+    /// The open files, with their versions.
+    pub fn versions(&self) -> std::collections::BTreeMap<PathBuf, i32> {
+        self.open.lock().values().map(|buffer| (buffer.path.clone(), buffer.version)).collect()
     }
 
     pub fn dirty(&self) -> Vec<Buffer> {
@@ -205,12 +206,23 @@ impl Buffer {
     }
 }
 
-/// Plain `text` after LSP's edits, which all refer to it as it is.
-pub fn apply_edits(text: &str, mut edits: Vec<TextEdit>, units: Units) -> String {
-    let mut buffer = Buffer::detached(text, units, false);
-    edits.sort_by_key(|edit| edit.range.start);
-    edits.iter().rev().for_each(|edit| buffer.replace(Some(edit.range), &edit.new_text));
-    buffer.text()
+/// Plain `text` after LSP's edits, which all refer to it as it is, and what each replaced. `None` if they overlap.
+pub fn apply_edits(text: &str, mut edits: Vec<TextEdit>, units: Units) -> Option<(String, Vec<String>)> {
+    let (mut buffer, mut replaced, mut limit) =
+        (Buffer::detached(text, units, false), Vec::new(), usize::MAX);
+    edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
+    edits.dedup();
+    let original = buffer.clone();
+    for TextEdit { range, new_text } in edits.into_iter().rev() {
+        let (start, end) = (original.char_at(range.start), original.char_at(range.end));
+        if start > end || end > std::mem::replace(&mut limit, start) {
+            return None;
+        }
+        replaced.push(original.rope.slice(start..end).to_string());
+        buffer.rope.remove(start..end);
+        buffer.rope.insert(start, &new_text);
+    }
+    Some((buffer.text(), replaced))
 }
 
 /// The offset of each line, then the text's length.

@@ -48,7 +48,7 @@ pub fn mode(path: &Path) -> Option<u32> {
     }
 }
 
-/// As [`write`], where a new file gets `mode`.
+/// As [`write`], with these permission bits if they are given.
 pub fn write_as(
     path: &Path,
     bytes: &[u8],
@@ -70,10 +70,7 @@ pub fn write_as(
     }
     let mut temporary = builder.prefix(".margent-").tempfile_in(folder)?;
     temporary.write_all(bytes)?;
-    #[cfg(unix)]
-    if let Some(mode) = mode {
-        temporary.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
-    }
+
     if let Some(metadata) = existing {
         #[cfg(unix)]
         {
@@ -82,6 +79,10 @@ pub fn write_as(
             _ = fchown(temporary.as_file(), Some(metadata.uid()), Some(metadata.gid()));
         }
         temporary.as_file().set_permissions(metadata.permissions())?;
+    }
+    #[cfg(unix)]
+    if let Some(mode) = mode {
+        temporary.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
     }
     temporary.as_file().sync_data()?;
     temporary.persist(path)?;

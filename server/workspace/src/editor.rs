@@ -44,7 +44,7 @@ impl Workspace {
     }
 
     /// Tells the editor that a file is gone, or is now at `to`.
-    pub fn file_moved(&self, from: &Path, to: Option<&Path>) {
+    pub(crate) fn file_moved(&self, from: &Path, to: Option<&Path>) {
         if let Some((editor, uri)) = self.editor.as_ref().zip(self.uri(from)) {
             editor.moved(uri, to.and_then(|to| self.uri(to)));
         }

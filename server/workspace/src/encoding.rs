@@ -20,7 +20,7 @@ pub struct Decoded {
 }
 
 /// How a file was stored, apart from its text.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Form {
     encoding: String,
     bom: bool,

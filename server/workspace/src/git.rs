@@ -21,7 +21,7 @@ impl Workspace {
             let label = self.label(path);
             if text.len() >= limit || index >= MAX_FILES {
                 left_out += 1;
-            } else if secrets.holds(path) || crate::real_path(path)? != *path {
+            } else if secrets.holds(path) || crate::real_path(path).ok().as_ref() != Some(path) {
                 text += &format!(
                     "[{label} has changed. It is a link or may hold secrets, so it is not shown.]\n"
                 );

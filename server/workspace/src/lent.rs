@@ -52,18 +52,14 @@ impl Workspace {
         like: Option<&Like>,
     ) -> Result<Option<Written>> {
         let Some(files) = &self.files else { return Ok(None) };
-        let plain = live.like().form.is_plain()
-            && like.is_none_or(|like| like.form.is_plain() && like.form.mode.is_none());
+        let plain = live.like().form.is_none_or(|form| form.is_plain())
+            && like.is_none_or(|like| like.form.is_none());
         if !(files.writes() && self.contains(&live.path) && (plain || live.is_unsaved())) {
             ensure!(!live.is_unsaved(), "it has unsaved work, and the editor takes no edits; save it first");
             return Ok(None);
         }
         std::fs::create_dir_all(live.path.parent().unwrap_or(self.root()))?;
-        let raw = like.map_or_else(
-            || live.with_endings(text),
-            |like| encoding::restore_endings(&like.raw, text).into(),
-        );
-        files.write(&live.path, &raw).await?;
+        files.write(&live.path, &live.with_endings(text, like)).await?;
         self.refresh(Some(&live.path)).await;
         let now = self.live(&live.path)?;
         let unsaved = now.is_unsaved().then(|| "the editor has not saved it".into());

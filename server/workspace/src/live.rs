@@ -14,12 +14,13 @@ use crate::{Workspace, disk};
 /// How long an applied edit may take to come back as a `didChange`.
 const ECHO: Duration = Duration::from_millis(500);
 
-/// How a file that is made anew is to be stored.
+/// How a file that is made or restored is to be stored.
 #[derive(Clone, Debug, Default)]
 pub struct Like {
     /// A text whose line endings it takes.
     pub raw: String,
-    pub form: Form,
+    /// Its encoding and mode, if they are not to be the file's own, or the usual ones.
+    pub form: Option<Form>,
 }
 
 #[derive(Clone)]
@@ -47,15 +48,24 @@ impl Live {
         self.buffer.as_ref().is_some_and(|buffer| buffer.dirty)
     }
 
-    /// `text` with this file's line endings.
-    pub fn with_endings(&self, text: &str) -> String {
-        encoding::restore_endings(self.disk.as_ref().map_or("", |file| &file.raw), text).into_owned()
+    /// `text` with the line endings of `like`, or else this file's.
+    pub fn with_endings(&self, text: &str, like: Option<&Like>) -> String {
+        let model = like.map(|like| &like.raw).or(self.disk.as_ref().map(|file| &file.raw));
+        encoding::restore_endings(model.map_or("", |raw| raw), text).into_owned()
+    }
+
+    /// Whether the file on disk has another encoding or mode than `like` gives.
+    pub fn differs_in_form(&self, like: Option<&Like>) -> bool {
+        let wanted = like.and_then(|like| like.form.as_ref());
+        wanted
+            .zip(self.disk.as_ref())
+            .is_some_and(|(wanted, file)| *wanted != file.form(disk::mode(&self.path)))
     }
 
     /// All that it takes to make this file again.
     pub fn like(&self) -> Like {
         let Some(file) = &self.disk else { return Like::default() };
-        Like { raw: file.raw.clone(), form: file.form(disk::mode(&self.path)) }
+        Like { raw: file.raw.clone(), form: Some(file.form(disk::mode(&self.path))) }
     }
 
     /// Fails with the reason if `text` could not be stored in this file.
@@ -98,32 +108,39 @@ impl Workspace {
     /// Replaces `live` with `text`. `None` if the file has moved on, and nothing was written.
     /// On disk, the line endings are those of `like` if it is given, and else the file's own.
     pub async fn write(&self, live: &Live, text: &str, like: Option<&Like>) -> Result<Option<Written>> {
-        if let (Some(buffer), Some(editor)) = (&live.buffer, &self.editor) {
+        if let (Some(buffer), Some(editor)) = (&live.buffer, &self.editor)
+            && (buffer.dirty || !live.differs_in_form(like))
+        {
             return self.write_buffer(editor.as_ref(), buffer, text).await;
         }
         if let Some(written) = self.write_lent(live, text, like).await? {
             return Ok(Some(written));
         }
-        let form = like.map(|like| like.form.clone()).unwrap_or_default();
-        let bytes =
-            live.disk.as_ref().unwrap_or(&form.empty_file()).encode(text, like.map(|like| &*like.raw))?;
+        let form = like.and_then(|like| like.form.as_ref());
+        let (blank, mode) = (form.cloned().unwrap_or_default().empty_file(), form.and_then(|form| form.mode));
+        let bytes = live
+            .disk
+            .as_ref()
+            .filter(|_| form.is_none())
+            .unwrap_or(&blank)
+            .encode(text, like.map(|like| &*like.raw))?;
         if !self.is_current(live)? {
             return Ok(None);
         }
         let path = live.path.clone();
-        tokio::task::spawn_blocking(move || disk::write_as(&path, &bytes, form.mode)).await??;
+        tokio::task::spawn_blocking(move || disk::write_as(&path, &bytes, mode)).await??;
         self.disk_changed();
         Ok(Some(Written { text: text.to_owned(), unsaved: None }))
     }
 
     /// Deletes the file. False if it has moved on.
-    pub fn delete(&self, live: &Live) -> Result<bool> {
+    pub fn delete(&self, live: &Live, moved_to: Option<&Path>) -> Result<bool> {
         ensure!(!live.is_unsaved(), "it has unsaved work in the editor");
         if !self.is_current(live)? {
             return Ok(false);
         }
         std::fs::remove_file(&live.path)?;
-        self.file_moved(&live.path, None);
+        self.file_moved(&live.path, moved_to);
         self.disk_changed();
         Ok(true)
     }

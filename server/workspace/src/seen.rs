@@ -33,6 +33,9 @@ pub struct Sighting {
     /// These anchors came unasked, after a write, so the model may go on using earlier ones.
     #[serde(default)]
     incidental: bool,
+    /// The file was here before, and what was seen of it follows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    moved_from: Option<String>,
 }
 
 impl Sighting {
@@ -46,6 +49,7 @@ impl Sighting {
             belief: None,
             assumed: None,
             incidental: false,
+            moved_from: None,
         }
     }
 
@@ -55,6 +59,10 @@ impl Sighting {
 
     pub fn after_write(self, assumed: Option<Arc<str>>) -> Self {
         Self { assumed, incidental: true, ..self }
+    }
+
+    pub fn moved_from(self, path: Option<&Path>) -> Self {
+        Self { moved_from: path.map(|path| path.to_string_lossy().into_owned()), ..self }
     }
 
     fn size(&self) -> usize {
@@ -83,6 +91,12 @@ pub struct Seen {
 
 impl Seen {
     pub fn add(&mut self, sighting: Sighting) {
+        if let Some(from) = &sighting.moved_from {
+            self.sightings
+                .iter_mut()
+                .filter(|earlier| earlier.path == *from)
+                .for_each(|earlier| earlier.path.clone_from(&sighting.path));
+        }
         self.pointed_out.remove(&sighting.path);
         self.text_bytes += sighting.size();
         self.sightings.push_back(sighting);
@@ -209,6 +223,13 @@ struct Version {
 }
 
 impl View {
+    /// For a model that was shown all of `text` and nothing else.
+    pub fn of_all(text: &Arc<str>) -> Self {
+        let (mut seen, path, all) = (Seen::default(), Path::new(""), 0..diff::lines(text).len());
+        seen.add(Sighting::new(path, text.clone(), vec![all]));
+        seen.view_undelivered(path, text)
+    }
+
     /// Where the lines that the model saw from `from` to `to` are now. If they are not there as
     /// it saw them, the error is the region to show it.
     pub fn locate(&self, from: Anchor, to: Anchor) -> Result<Range<usize>, Range<usize>> {

@@ -130,6 +130,7 @@ fn combine(labels: &[String], outcomes: Vec<Outcome>) -> Outcome {
         all.output += &format!("{}\n", outcome.output.trim_end());
         diffs.extend(outcome.diff.map(|diff| format!("--- {label}\n+++ {label}\n{diff}")));
 
+        all.problems = all.problems.or(outcome.problems);
         all.seen.extend(outcome.seen);
     }
     Outcome { diff: (!diffs.is_empty()).then(|| bounded(&diffs, report::DIFF_BYTES)), ..all }

@@ -14,7 +14,7 @@ use crate::turn::calls::{self, Call};
 
 const VANISHED: &str =
     "The file was moved or deleted meanwhile, so nothing was written. Accepting makes it again.";
-const CONFLICT: &str = "The file changed in the same place meanwhile, so nothing was written. This is the draft against the file as it is now.";
+pub const CONFLICT: &str = "The file changed in the same place meanwhile, so nothing was written. This is the draft against the file as it is now.";
 
 pub struct Case {
     pub proposal: Proposal,
@@ -27,7 +27,7 @@ pub struct Case {
 
 pub async fn decide(Case { proposal: first, pass, calls, part }: Case, watch: &Watch) -> Result<Outcome> {
     let turn = &calls[0].turn;
-    if first.to.is_none() && first.text == first.live.exists().then(|| first.live.text.clone()) {
+    if first.is_unchanged() {
         let label = turn.workspace().label(&first.live.path);
         return Ok(Outcome::new(format!("{label} already has this text; nothing changed."), "no change"));
     }
@@ -45,7 +45,7 @@ pub async fn decide(Case { proposal: first, pass, calls, part }: Case, watch: &W
             ask.question.inline = pass.inline.then_some(true);
             let ask = ask
                 .answer('a', "Accept, and stop asking about edits (mode edits)", Decision::Always)
-                .answer('n', "Reject all", Decision::Deny);
+                .answer('n', "Reject file", Decision::Deny);
             let answered = calls::ask(&calls, &format!("edit{attempt}{part}"), ask).await?;
             if answered.decision == Decision::Always && turn.session.mode() == Mode::Ask {
                 turn.choose(|prefs| prefs.mode = Some(Mode::Edits)).await?;
@@ -71,7 +71,7 @@ pub async fn decide(Case { proposal: first, pass, calls, part }: Case, watch: &W
         watch.before_landing(&proposal.live.path).await;
         let now = match land::proposal(turn, &proposal).await? {
             Landing::Landed(landed) => {
-                watch.landed(proposal.place());
+                watch.landed(&proposal, &landed);
                 return Ok(report.landed(landed));
             }
             Landing::Conflict(now) => now,

@@ -30,14 +30,14 @@ pub struct Landed {
 }
 
 pub async fn proposal(turn: &Turn, Proposal { live, text, to, like }: &Proposal) -> Result<Landing> {
-    let (workspace, path) = (turn.workspace(), &live.path);
+    let (workspace, path, _turn_to_write) = (turn.workspace(), &live.path, turn.host.writing.lock().await);
     if let (Some(text), None) = (text, to) {
-        return land(turn, path, Some(&live.text), Some(text), like.as_ref()).await;
+        return land(turn, path, Some(&live.text), Some(text), like.as_ref(), None).await;
     }
     workspace.refresh(Some(path)).await;
     let now = workspace.live(path)?;
     ensure!(!now.is_unsaved(), "Nothing changed: {} has unsaved work in the editor.", workspace.label(path));
-    let remove = land(turn, path, Some(&now.text), None, None);
+    let remove = land(turn, path, Some(&now.text), None, None, to.as_deref());
     let (Some(text), Some(to)) = (text, to) else {
         let changed = now.exists() && now.text != live.text;
         return if changed { Ok(Landing::Conflict(now.clone())) } else { remove.await };
@@ -48,10 +48,10 @@ pub async fn proposal(turn: &Turn, Proposal { live, text, to, like }: &Proposal)
         return Ok(Landing::Conflict(now.clone()));
     };
     // The copy comes first, so that a failure loses nothing.
-    let Landing::Landed(copy) = land(turn, to, None, Some(&merged), Some(&now.like())).await? else {
+    let Landing::Landed(copy) = land(turn, to, None, Some(&merged), Some(&now.like()), None).await? else {
         bail!("Nothing changed: {} exists now.", workspace.label(to));
     };
-    workspace.file_moved(path, Some(to));
+
     let stays = || format!("It was copied to {}, but the original stays", workspace.label(to));
     match remove.await.with_context(stays)? {
         Landing::Landed(removed) if removed.deleted => {
@@ -62,14 +62,15 @@ pub async fn proposal(turn: &Turn, Proposal { live, text, to, like }: &Proposal)
 }
 
 /// Merges the change from `base` to `target` into the live text, and writes it. `None` is no file.
-pub async fn land(
+async fn land(
     turn: &Turn,
     path: &Path,
     base: Option<&str>,
     target: Option<&str>,
     like: Option<&Like>,
+    moved_to: Option<&Path>,
 ) -> Result<Landing> {
-    let (workspace, _turn_to_write) = (turn.workspace(), turn.host.writing.lock().await);
+    let workspace = turn.workspace();
     let label = workspace.label(path);
     for _ in 0..MERGES {
         ensure!(
@@ -85,32 +86,30 @@ pub async fn land(
             return Ok(Landing::Conflict(live));
         };
         // A file to delete that holds more than we put there holds the user's work.
-        let deleting = target.is_none() && merged.is_empty();
+        let (deleting, reforming) = (target.is_none() && merged.is_empty(), live.differs_in_form(like));
         let checkpoint = |before: Option<&str>, after: Option<&str>| {
-            let [before, after] = [before, after].map(|text| text.map(|text| live.with_endings(text)));
-            let (owner, checkpoint) = (
-                turn.owner(),
-                Checkpoint {
-                    path: label.clone().into(),
-                    before,
-                    after,
-                    form: deleting.then(|| live.like().form),
-                },
-            );
+            let checkpoint = Checkpoint {
+                path: label.clone().into(),
+                before: before.map(|text| live.with_endings(text, None)),
+                after: after.map(|text| live.with_endings(text, like)),
+                form: (deleting || reforming).then(|| live.like().form).flatten(),
+                moved_to: moved_to.filter(|_| deleting).map(|to| workspace.label(to).into()),
+            };
+            let owner = turn.owner();
             owner.record_aside(&turn.host, &turn.settings, || {
                 Record::Checkpoint(owner.conversation.lock().chain.pack(checkpoint))
             })
         };
         let (before, after) = (live.exists().then_some(&*live.text), (!deleting).then_some(merged.as_str()));
         let unchanged = || Written { text: merged.clone(), unsaved: None };
-        let written = if before == after {
+        let written = if before == after && !reforming {
             Some(unchanged())
         } else {
             let write = async {
                 check(&live, &merged)?;
                 checkpoint(before, after).await?;
                 if deleting {
-                    Ok(workspace.delete(&live)?.then(unchanged))
+                    Ok(workspace.delete(&live, moved_to)?.then(unchanged))
                 } else {
                     workspace.write(&live, &merged, like).await
                 }

@@ -2,9 +2,10 @@
 
 mod batch;
 mod decide;
-mod land;
+pub mod land;
 pub mod preview;
 mod report;
+pub mod revert;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,7 +18,8 @@ use margent_workspace::review::Review;
 use margent_workspace::seen::Belief;
 
 pub use self::batch::{Batch, propose};
-pub use self::land::{Landed, Landing, land};
+pub use self::decide::CONFLICT;
+pub use self::land::{Landed, Landing};
 use crate::mask::MASK;
 use crate::questions::Ask;
 use crate::turn::Turn;
@@ -43,12 +45,17 @@ impl Proposal {
         Self { text: Some(text.into()), ..self }
     }
 
+    pub fn is_unchanged(&self) -> bool {
+        let same_text = self.text == self.live.exists().then(|| self.live.text.clone());
+        same_text && self.to.is_none() && !self.live.differs_in_form(self.like.as_ref())
+    }
+
     /// Where the file will be.
-    fn place(&self) -> &Path {
+    pub fn place(&self) -> &Path {
         self.to.as_deref().unwrap_or(&self.live.path)
     }
 
-    fn draft(&self) -> &str {
+    pub fn draft(&self) -> &str {
         self.text.as_deref().unwrap_or_default()
     }
 
@@ -70,17 +77,24 @@ impl Proposal {
 pub fn ask_about(verb: &str, review: Review) -> Ask {
     let name = |path| crate::one_line(path, 200);
     let from = review.from.as_deref().map(|from| format!("{} to ", name(from))).unwrap_or_default();
-    let summary = format!("{verb} {from}{} ({})", name(&review.path), diff::stat(&review.undecided()));
-    let ask = Ask::new(QuestionKind::Edit, summary).answer('y', "Accept all", Decision::Allow);
+    let hunks = review.undecided();
+    let stat = if hunks.is_empty() { String::new() } else { format!(" ({})", diff::stat(&hunks)) };
+    let summary = format!("{verb} {from}{}{stat}", name(&review.path));
+    let ask = Ask::new(QuestionKind::Edit, summary).answer('y', "Accept file", Decision::Allow);
     Ask { review: Some(review), ..ask }
 }
 
 /// What the model takes a file to hold, if that is not its live text.
-fn belief(turn: &Turn, live: &Live) -> Option<Arc<str>> {
+pub fn belief(turn: &Turn, live: &Live) -> Option<Arc<str>> {
     match turn.session.conversation.lock().seen.belief(&live.path, &live.text) {
         Belief::Earlier(text) => Some(text),
         _ => None,
     }
+}
+
+/// Whether a text would be taken for one with a hidden key, and so could not be restored.
+pub fn looks_masked(text: &str) -> bool {
+    text.contains(MASK)
 }
 
 fn check(live: &Live, text: &str) -> Result<()> {

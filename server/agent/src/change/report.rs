@@ -110,11 +110,10 @@ impl<'a> Report<'a> {
                 )
             }
         };
-        let mut seen = Vec::new();
+
         if self.to.is_some() {
             output.insert_str(0, &format!("Moved {old_label} to {label}.\n"));
             note = if applied.is_empty() { format!("to {label}") } else { format!("to {label}, {note}") };
-            seen.push(Sighting::new(&self.original.path, "".into(), Vec::new()).after_write(None));
         }
         output += &self.reasons();
         let mut show_diff = |title: &str, old: &str, new: &str| {
@@ -149,9 +148,8 @@ impl<'a> Report<'a> {
             (!applied.is_empty()).then(|| bounded(&diff::unified(&before, &written.text, 3), DIFF_BYTES));
         let line = applied.first().map_or(0, |hunk| hunk.new.start) + 1;
         let belief = belief.filter(|_| !deleted);
-        seen.push(
-            Sighting::new(place, written.text.into(), listing.shown).believing(belief).after_write(assumed),
-        );
+        let sighting = Sighting::new(place, written.text.into(), listing.shown).believing(belief);
+        let seen = vec![sighting.after_write(assumed).moved_from(self.to.map(|_| &*self.original.path))];
         Outcome {
             diff,
             location: (!deleted).then_some(Location { path: label, line }),

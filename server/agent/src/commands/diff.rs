@@ -8,8 +8,9 @@ use margent_workspace::output::bounded;
 use margent_workspace::review::Review;
 
 use super::say;
-use super::undo::{self, Reverted};
-use crate::change::{self, Landing};
+use super::undo;
+use crate::change::revert;
+use crate::change::{self, Landing, Proposal, land};
 use crate::questions::Ask;
 use crate::session::record::Record;
 use crate::turn::Turn;
@@ -21,39 +22,47 @@ pub async fn review(turn: &Turn, scope: &str) -> Result<FinalReason> {
     if scope != "session" {
         turns.drain(..turns.len().saturating_sub(1));
     }
-    let files = undo::without(turn, turns.into_iter().flat_map(|past| past.checkpoints).collect())?;
+    let files = revert::without(turn, turns.into_iter().flat_map(|past| past.checkpoints).collect())?;
     if files.is_empty() {
         return say(turn, "No change by the agent is in the files. What commands did is not tracked.");
     }
-    join_all(files.into_iter().rev().map(|file| review_file(turn, file)))
+    join_all(files.into_iter().rev().map(|file| review_file(turn, file.file)))
         .await
         .into_iter()
         .collect::<Result<()>>()?;
     Ok(FinalReason::Done)
 }
 
-async fn review_file(turn: &Turn, Reverted { live, text, like, .. }: Reverted) -> Result<()> {
-    let label = turn.workspace().label(&live.path);
-    let op = match (&text, live.exists()) {
-        (None, _) => ChangeOp::Create,
-        (_, false) => ChangeOp::Delete,
-        _ => ChangeOp::Modify,
+/// `back` takes the changes out of the file.
+async fn review_file(turn: &Turn, back: Proposal) -> Result<()> {
+    let label = turn.workspace().label(&back.live.path);
+    let op = match &back {
+        Proposal { to: Some(_), .. } => ChangeOp::Move,
+        Proposal { text: None, .. } => ChangeOp::Create,
+        Proposal { live, .. } if live.exists() => ChangeOp::Modify,
+        _ => ChangeOp::Delete,
     };
-    let before = text.as_deref().unwrap_or_default().into();
-    let ask =
-        change::ask_about("Keep the changes to", Review::new(label.clone(), op, before, live.text.clone()));
+    let mut review = Review::new(label.clone(), op, back.draft().into(), back.live.text.clone());
+    review.from = back.to.as_ref().map(|to| turn.workspace().label(to));
+    let ask = change::ask_about(
+        if review.from.is_some() { "Keep the move of" } else { "Keep the changes to" },
+        review,
+    );
     let ask = Ask { applied: true, ..ask }
         .detail("These are in the file already. Rejecting a hunk reverts it.".to_owned());
     let answered = turn.ask(ask.answer('n', "Close, changing nothing", Decision::Deny)).await?;
     let kept = &answered.decided.text;
-    if !answered.allows() || **kept == *live.text {
-        return Ok(());
-    }
-    let target = Some(kept.as_str()).filter(|kept| text.is_some() || !kept.is_empty());
-    let Landing::Landed(landed) =
-        change::land(turn, &live.path, Some(&live.text), target, like.as_ref().filter(|_| !live.exists()))
-            .await?
-    else {
+    let file = match answered.decided.accepted {
+        _ if !answered.allows() => return Ok(()),
+        false => back,
+        true if **kept == *back.live.text => return Ok(()),
+        true => Proposal {
+            to: None,
+            like: back.like.clone().filter(|_| !back.live.exists()),
+            ..back.with_text(kept)
+        },
+    };
+    let Landing::Landed(landed) = land::proposal(turn, &file).await? else {
         return turn
             .note(
                 Level::Warning,
@@ -64,6 +73,9 @@ async fn review_file(turn: &Turn, Reverted { live, text, like, .. }: Reverted) -
     let reasons = answered.decided.comments.iter().map(|comment| &comment.text).chain(&answered.feedback);
     let reasons: String = reasons.map(|reason| format!("My reason: \"{reason}\"\n")).collect();
     let reverted = bounded(&diff::unified(&landed.before, &landed.written.text, 1), 8 << 10);
+    let label = file
+        .to
+        .map_or(label.clone(), |to| format!("{label}, moving it back to {}", turn.workspace().label(&to)));
     turn.record(Record::Note {
         text: format!("I reverted some of your changes to {label}:\n{reverted}{reasons}"),
         situation: None,

@@ -11,6 +11,9 @@ use crate::host::Host;
 use crate::turn::Turn;
 use crate::{agents, mcp};
 
+/// The one prompt that comes with Margent.
+pub const INIT: &str = "init";
+
 pub enum Expansion {
     /// A message for the model.
     Prompt(String),
@@ -35,6 +38,7 @@ pub async fn expand(turn: &Turn, name: &str, argument: &str) -> Result<Option<Ex
         }
         // A skill is often someone else's, so it does not hide a built-in command.
         None if super::built_in(name).is_some() => None,
+        None if name == INIT => Some(format!("{}\n{argument}", include_str!("init.md"))),
         None => match extensions.skills.get(name) {
             Some(skill) => Some(skill.as_skill(argument)),
             None => mcp::content::prompt(turn, name, argument).await?,
@@ -57,10 +61,14 @@ pub fn listed(host: &Host, settings: &Settings) -> Vec<Completion> {
     let mut all: Vec<_> =
         extensions.commands.iter().map(|(name, command)| entry(name, command.description())).collect();
     all.extend(
+        (!extensions.commands.contains_key(INIT))
+            .then(|| entry(INIT, "Have the model write an AGENTS.md for this project")),
+    );
+    all.extend(
         extensions
             .skills
             .iter()
-            .filter(|(name, _)| super::built_in(name).is_none() && !extensions.commands.contains_key(*name))
+            .filter(|(name, _)| !crate::is_built_in(name) && !extensions.commands.contains_key(*name))
             .map(|(name, skill)| entry(name, &skill.description)),
     );
     for server in host.mcp.running() {

@@ -1,14 +1,13 @@
 //! An inline edit: one small request apart from the conversation, whose answer is reviewed like any edit.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use margent_llm::{Delta, Draft, Message, Reply, Request, Stop};
-use margent_protocol::{FinalReason, Level, Lines, Mode, PromptParams};
+use margent_protocol::{FinalReason, Level, Lines, Mode, PromptParams, ToolResult, ToolStatus};
 use margent_workspace::anchor::Anchor;
 use margent_workspace::live::Live;
-use margent_workspace::seen::{Seen, Sighting};
+
 use margent_workspace::{clip, diff};
 use serde_json::{Value, json};
 
@@ -31,26 +30,31 @@ pub async fn run(turn: &Turn, prompt: &PromptParams, target: &Lines) -> Result<F
     let place = format!("{label}:{}-{}", target.start_line, target.end_line);
     turn.model().await?;
     input::begin_aside(turn, prompt, vec![place.clone()]).await?;
-    let tools = Toolbox::only(write::inline(shown(&live)));
+    let tools = Toolbox::only(write::inline(live.text.clone()));
     let reply = request(turn, &tools, question(&label, &live.text, &lines, &prompt.text)).await?;
-    let edits = match (reply.calls().next(), fenced(&reply.text())) {
-        (Some(_), _) => {
-            let parsed = reply.calls().map(|call| crate::tools::parse_arguments(call.arguments));
-            let inputs = parsed.collect::<Result<Vec<_>>>()?;
-            inputs.iter().filter_map(|input| input["edits"].as_array()).flatten().cloned().collect()
+    let selected = diff::lines(&live.text)[lines.clone()].concat();
+    let mut edits = Vec::new();
+    for call in reply.calls().filter(|call| call.name == "edit_file") {
+        let mut input = crate::tools::parse_arguments(call.arguments)?;
+        if turn.workspace().resolve(input["path"].as_str().unwrap_or(&label))? == live.path {
+            edits.extend(input["edits"].as_array_mut().into_iter().flat_map(std::mem::take));
         }
-        (None, Some(text)) => vec![replacement(&live.text, &lines, text)],
-        (None, None) => {
-            turn.note(
-                Level::Warning,
-                format!("No change was proposed. {}", clip(reply.text().trim(), 2 << 10)),
-            )
-            .await?;
-            return Ok(FinalReason::Done);
-        }
-    };
+    }
+    let block = fenced(&reply.text(), &selected).filter(|_| reply.calls().next().is_none());
+    edits.extend(block.map(|text| replacement(&live.text, &lines, text)));
+    if edits.is_empty() {
+        turn.note(
+            Level::Warning,
+            format!("No change to {label} was proposed. {}", clip(reply.text().trim(), 2 << 10)),
+        )
+        .await?;
+        return Ok(FinalReason::Done);
+    }
     let call = Call::by_user(turn, "edit_file", json!({"path": label, "edits": edits}));
-    let output = calls::run_aside(&call, &tools).await?;
+    let ToolResult { output, status, diff, .. } = calls::run_aside(&call, &tools).await?;
+    if status == ToolStatus::Error || status == ToolStatus::Ok && diff.is_none() {
+        turn.note(Level::Warning, crate::one_line(&output, 300)).await?;
+    }
     let text = format!("I asked for an inline edit of {place}: {}\n{output}", prompt.text);
     turn.record(Record::Note { text, situation: None }).await?;
     Ok(if turn.cancel.is_cancelled() { FinalReason::Cancelled } else { FinalReason::Done })
@@ -77,14 +81,6 @@ fn selection(turn: &Turn, Lines { path, start_line, end_line }: &Lines) -> Resul
         MAX_SELECTION_BYTES >> 10
     );
     Ok((live, range))
-}
-
-/// The text that the edit refers to, so that it lands on these lines whatever the user types meanwhile.
-fn shown(live: &Live) -> Arc<Seen> {
-    let (mut seen, all) = (Seen::default(), 0..diff::lines(&live.text).len());
-    seen.add(Sighting::new(&live.path, live.text.clone(), vec![all]));
-    seen.deliver();
-    Arc::new(seen)
 }
 
 fn question(label: &str, text: &str, selected: &Range<usize>, instruction: &str) -> String {
@@ -124,25 +120,27 @@ async fn request(turn: &Turn, tools: &Toolbox, question: String) -> Result<Reply
     }
 }
 
-/// The inside of the outermost code block, which may hold fences of its own.
-fn fenced(reply: &str) -> Option<String> {
-    let lines = diff::lines(reply);
-    let open = lines.iter().position(|line| line.trim_start().starts_with("```"))?;
-    let close =
-        lines.iter().rposition(|line| line.trim().len() >= 3 && line.trim().chars().all(|c| c == '`'))?;
-    let inside = lines.get(open + 1..close)?.iter();
-    Some(inside.filter(|line| !["<selection>", "</selection>"].contains(&line.trim_end())).copied().collect())
+/// The inside of the first code block, which may hold fences of its own.
+fn fenced(reply: &str, selected: &str) -> Option<String> {
+    let (lines, ticks) =
+        (diff::lines(reply), |line: &str| line.trim_start().bytes().take_while(|c| *c == b'`').count());
+    let open = lines.iter().position(|line| ticks(line) >= 3)?;
+    let mut fences = (open + 1..lines.len()).filter(|&at| ticks(lines[at]) >= ticks(lines[open]));
+    let mut depth = 1;
+    let mut closes = |&at: &usize| {
+        depth += if lines[at].trim().len() == ticks(lines[at]) { -1 } else { 1 };
+        depth == 0
+    };
+    // A bare fence of the selection's own cannot be told from the end.
+    let close = if selected.contains("```") { fences.next_back() } else { fences.find(&mut closes) }?;
+    let is_ours = |line: &&str| {
+        ["<selection>", "</selection>"].iter().any(|tag| line.trim_end() == *tag && !selected.contains(tag))
+    };
+    Some(lines[open + 1..close].iter().copied().filter(|line| !is_ours(line)).collect())
 }
 
 fn replacement(text: &str, selected: &Range<usize>, new: String) -> Value {
     let lines = diff::lines(text);
     let anchor = |line: usize| lines.get(line).map(|text| Anchor::of(line, text).to_string());
     json!({"from": anchor(selected.start), "to": anchor(selected.end.saturating_sub(1)), "text": new})
-}
-
-#[test]
-fn the_replacement_is_the_outermost_block() {
-    assert_eq!(fenced("Here:\n```md\n  a\n```sh\nb\n```\n```").unwrap(), "  a\n```sh\nb\n```\n");
-    assert_eq!(fenced("```\n```\n").unwrap(), "");
-    assert_eq!(fenced("```py\ncut off"), None);
 }

@@ -18,7 +18,7 @@ use margent_workspace::count;
 use crate::config::Settings;
 use crate::host::Host;
 use crate::tools::Toolbox;
-use crate::turn::{Turn, agent_loop, compaction, input};
+use crate::turn::{Turn, compaction};
 
 pub struct Command {
     pub name: &'static str,
@@ -64,7 +64,7 @@ commands! {
     "mcp" "" ANY_TIME extended::servers, "Show the MCP servers, and retry those that failed";
     "plugins" "" ANY_TIME extended::plugins, "Show the plugins, skills and hooks, the store and the provider";
     "agents" "[id]" ANY_TIME extended::sub_agents, "List the sub-agents, or show one's transcript";
-    "init" "[note]" WHEN_IDLE init, "Have the model write an AGENTS.md for this project";
+
     "save" "" ANY_TIME save_command, "Save the workspace's unsaved buffers";
     "diff" "[session]" WHEN_IDLE diff::review, "Review what the last turn, or the session, changed";
     "undo" "" WHEN_IDLE undo::undo, "Take back the last turn and its file changes";
@@ -160,13 +160,6 @@ async fn tools(turn: &Turn, _: &str) -> Result<FinalReason> {
             .map(|tool| format!("- `{}`: {}\n", tool.name, first_sentence(&tool.description)))
             .collect::<String>(),
     )
-}
-
-async fn init(turn: &Turn, note: &str) -> Result<FinalReason> {
-    let turn = trust::offer(turn.clone()).await?;
-    let prompt = PromptParams { text: "Write an AGENTS.md.".into(), ..Default::default() };
-    let meaning = format!("{}\n{note}", include_str!("init.md"));
-    agent_loop::converse(&input::begin(turn, &prompt, Some(meaning)).await?).await
 }
 
 async fn compact(turn: &Turn, focus: &str) -> Result<FinalReason> {

@@ -2,12 +2,11 @@
 
 use anyhow::{Context, Result, bail};
 use margent_protocol::{Decision, FinalReason, Level, QuestionKind};
-use margent_workspace::encoding::plain;
-use margent_workspace::live::{Like, Live};
-use margent_workspace::{count, diff};
+use margent_workspace::count;
 
 use super::{say, sessions};
-use crate::change::{self, Landing, Proposal};
+use crate::change::revert::{Reverted, without};
+use crate::change::{Landing, land};
 use crate::questions::Ask;
 use crate::session::checkpoint::{Chain, Checkpoint};
 use crate::session::log::{self, Walk};
@@ -141,89 +140,42 @@ async fn jump(turn: &Turn, to: u64, from: Option<u64>, message: String) -> Resul
     sessions::switch(turn, &turn.session.id)
 }
 
-/// One file with a run of changes taken out of it.
-pub struct Reverted {
-    pub live: Live,
-    /// `None` is no file.
-    pub text: Option<String>,
-    /// The text before the first change, for its line endings.
-    pub like: Option<Like>,
-    /// The user has since changed the same lines, and `text` drops that work.
-    pub conflicted: bool,
-}
-
-/// Works out each file without the changes in `checkpoints`, keeping what the user did since.
-pub fn without(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<Vec<Reverted>> {
-    let mut files: Vec<Reverted> = Vec::new();
-    for Checkpoint { path, before, after, form } in checkpoints.into_iter().rev() {
-        let [like, after] = [before, after].map(|text| text.map(|text| turn.host.mask.reveal(text)));
-        let [before, after] =
-            [&like, &after].map(|text| text.as_deref().map(|text| plain(text).into_owned()));
-        let path = turn.workspace().resolve(&path.to_string_lossy())?;
-        let place = match files.iter().position(|file| file.live.path == path) {
-            Some(place) => place,
-            None => {
-                let live = turn.workspace().live(&path)?;
-                files.push(Reverted {
-                    text: live.exists().then(|| live.text.to_string()),
-                    live,
-                    like: None,
-                    conflicted: false,
-                });
-                files.len() - 1
-            }
-        };
-        let file = &mut files[place];
-        let form = form.or_else(|| file.like.take().map(|like| like.form)).unwrap_or_default();
-        let like = like.map(|raw| Like { raw, form });
-        if file.text.is_none() && before.is_some() && after.is_some() {
-            // The user has moved or deleted it, and it is not brought back unasked.
-            (file.text, file.like, file.conflicted) = (before, like, true);
-            continue;
-        }
-        let [base, ours, theirs] =
-            [&after, &before, &file.text].map(|text| text.as_deref().unwrap_or_default());
-        let merged = diff::merge(base, ours, theirs);
-        file.conflicted |= merged.is_none();
-        file.like = like;
-        let merged = merged.unwrap_or_else(|| diff::merge_favouring_ours(base, ours, theirs));
-        file.text = Some(merged).filter(|text| before.is_some() || !text.is_empty());
-    }
-    files.retain(|file| file.text.as_deref() != file.live.exists().then_some(&*file.live.text));
-    Ok(files)
-}
-
 /// Reverts the files, and says in a sentence or two how that went.
 async fn revert(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<String> {
     turn.session.conversation.lock().chain = Chain::default();
     let mut files = without(turn, checkpoints)?;
     let (mut restored, mut left) = (Vec::new(), Vec::new());
     // All questions come first, so that a cancel changes nothing.
-    for file in &mut files {
-        let warning = match file.conflicted {
-            true if !file.live.exists() => {
+    for Reverted { file, conflicted, .. } in &mut files {
+        let outside = [&file.live.path, file.place()]
+            .into_iter()
+            .find_map(|path| crate::gate::read_warning(turn, path));
+        let warning = match (*conflicted, file.live.exists()) {
+            (true, false) => {
                 Some("You have moved or deleted this file since. Accepting makes it again.".to_owned())
             }
-            true => Some("You have changed these lines since. Accepting drops your change there.".to_owned()),
-            false => crate::gate::read_warning(turn, &file.live.path).map(|why| format!("This file {why}.")),
+            (true, true) => {
+                Some("You have changed these lines since. Accepting drops your change there.".to_owned())
+            }
+            (false, _) => outside.map(|why| format!("This file {why}.")),
         };
         if warning.is_some() {
-            let proposal = Proposal {
-                text: file.text.as_deref().map(Into::into),
-                ..Proposal::unchanged(file.live.clone())
-            };
-            let ask = proposal.review(turn).detail(warning);
-            let answered = turn.ask(ask.answer('n', "Leave the file as it is", Decision::Deny)).await?;
-            file.conflicted = !(answered.allows() && answered.decided.accepted);
-            file.text = Some(answered.decided.text).filter(|text| file.text.is_some() || !text.is_empty());
+            let answered = turn
+                .ask(file.review(turn).detail(warning).answer('n', "Leave the file as it is", Decision::Deny))
+                .await?;
+            *conflicted = !(answered.allows() && answered.decided.accepted);
+            let text = answered.decided.text;
+            file.text = (file.text.is_some() || !text.is_empty()).then(|| text.into());
         }
     }
-    for Reverted { live, text, like, conflicted } in files {
-        let label = turn.workspace().label(&live.path);
-        let landing = match conflicted {
-            true => Ok(Landing::Conflict(live)),
-            false => change::land(turn, &live.path, Some(&live.text), text.as_deref(), like.as_ref()).await,
+    let mut needed = Vec::new();
+    for Reverted { file, conflicted, origin } in files {
+        let label = turn.workspace().label(file.place());
+        let landing = match conflicted || needed.contains(&file.live.path) {
+            true => Ok(Landing::Conflict(file.live)),
+            false => land::proposal(turn, &file).await,
         };
+        needed.extend(origin.filter(|_| !matches!(landing, Ok(Landing::Landed(_)))));
         match landing.context("it could not be written") {
             Ok(Landing::Landed(_)) => restored.push(label),
             Ok(Landing::Conflict(_)) => {

@@ -178,6 +178,15 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
+impl Compaction {
+    pub(super) fn check(&self) -> Result<()> {
+        match self.threshold.filter(|share| !(*share > 0.0 && *share <= 1.0)) {
+            Some(share) => Err(anyhow!("it must be above 0 and at most 1, not {share}.")),
+            None => Ok(()),
+        }
+    }
+}
+
 impl Config {
     pub(super) fn parse(path: &Path, text: &str, known: &Builder) -> Result<Self> {
         let parsed: Option<Self> = serde_saphyr::from_str(text).map_err(|error| {

@@ -2,6 +2,7 @@
 //! `.margent/config.yaml` and `.env`, the environment, flags.
 
 mod decisions;
+pub(crate) mod editing;
 mod file;
 mod home;
 pub(crate) mod models;
@@ -12,7 +13,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use margent_protocol::Mode;
 use margent_workspace::disk;
 use margent_workspace::secret_files::SecretFiles;
@@ -125,12 +126,7 @@ impl Settings {
         later.compaction.threshold = variables.number("AGENT_COMPACT_THRESHOLD")?;
         later.compaction.provider = variables.get("AGENT_COMPACT_PROVIDER");
         config.merge(later);
-        if let Some(threshold) = config.compaction.threshold {
-            ensure!(
-                threshold > 0.0 && threshold <= 1.0,
-                "The compaction threshold (AGENT_COMPACT_THRESHOLD) must be above 0 and at most 1, not {threshold}."
-            );
-        }
+        config.compaction.check().context("The compaction threshold (AGENT_COMPACT_THRESHOLD)")?;
         let secret_files = std::sync::OnceLock::new();
         if !config.permissions.secret_files.is_empty() {
             _ = secret_files.set(SecretFiles::new(root, &config.permissions.secret_files)?);

@@ -169,7 +169,8 @@ fn children(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
     named.filter(|(name, _)| !name.starts_with('.')).collect::<BTreeMap<_, _>>().into_iter()
 }
 
-/// JSON as people write it, with comments and trailing commas.
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    Ok(serde_json_lenient::from_str(&disk::read_plain(path)?.context("it is missing")?)?)
+    let value =
+        crate::config::editing::patch::parse_json(&disk::read_plain(path)?.context("it is missing")?)?;
+    Ok(serde_path_to_error::deserialize(value)?)
 }

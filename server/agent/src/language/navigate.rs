@@ -67,10 +67,18 @@ async fn navigate(call: &Call, pass: Pass, path: Option<PathBuf>, input: Navigat
         let (line, prefix) = locate(&turn.workspace().live(path)?.text, input.line, &symbol)?;
         (params.line, params.prefix) = (Some(line), Some(prefix));
     }
+    let versions = turn.workspace().buffers.versions();
     let answer = turn.unless_cancelled(servers(turn)?.navigate(params)).await??;
     let result = answer.result.unwrap_or_default();
     let lines = match action {
         Navigation::Rename => {
+            let now = turn.workspace().buffers.versions();
+            let typed =
+                versions.iter().any(|(path, version)| now.get(path).is_some_and(|now| now != version));
+            ensure!(
+                !typed,
+                "Nothing was renamed: the user typed while the language server worked. Try again."
+            );
             return rename::propose(call, pass, &symbol, &result, answer.encoding.as_deref()).await;
         }
         Navigation::Definition | Navigation::References => return Ok(places(turn, &result)),

@@ -71,8 +71,15 @@ impl Rename<'_> {
             touched.any(|line| line.contains(name))
         };
         let label = turn.workspace().label(&file.live.path);
-        ensure!(edits.iter().all(in_place), "the language server's view of {label} is out of date");
-        file.text = Some(apply_edits(text, edits, units).into());
+        let on_its_lines = edits.iter().all(in_place);
+        let (text, replaced) =
+            apply_edits(text, edits, units).with_context(|| format!("its edits to {label} overlap"))?;
+        let beside = |replaced: &String| replaced.chars().count() == name.chars().count() && replaced != name;
+        ensure!(
+            on_its_lines && !replaced.iter().any(beside),
+            "the language server's view of {label} is out of date"
+        );
+        file.text = Some(text.into());
         Ok(())
     }
 

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use margent_protocol::{Diagnostics, DiagnosticsParams};
+use margent_protocol::{Diagnostics, DiagnosticsParams, ToolStatus};
+use margent_workspace::diff::{self, Hunk};
 use margent_workspace::editor::path_of;
 use margent_workspace::live::Live;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{Found, list, readable, servers, tally};
+use crate::change::{Landed, Proposal};
 use crate::tools::Outcome;
 use crate::turn::Turn;
 
@@ -28,7 +30,14 @@ pub struct Watch {
     before: tokio::sync::Mutex<Before>,
     /// Each file that is about to be changed, with its number of reports until then.
     reports: Mutex<HashMap<PathBuf, Option<u64>>>,
-    changed: Mutex<Vec<PathBuf>>,
+    changed: Mutex<HashMap<PathBuf, Changed>>,
+}
+
+/// Where a file and its lines went.
+#[derive(Clone)]
+struct Changed {
+    to: PathBuf,
+    hunks: Vec<Hunk>,
 }
 
 #[derive(Default)]
@@ -52,8 +61,21 @@ async fn snapshot(turn: &Turn, files: &[PathBuf]) -> Result<Diagnostics> {
 /// The diagnostics, once the servers have had their first look at `files`.
 pub async fn once_reported(turn: &Turn, files: &[PathBuf], patience: Duration) -> Result<Diagnostics> {
     let (deadline, now) = (Instant::now() + patience, snapshot(turn, files).await?);
-    let reported = |now: &Diagnostics| now.served.iter().all(|served| served.reports > 0);
-    if reported(&now) { Ok(now) } else { settled(turn, files, now, deadline, reported).await }
+    // Some servers say nothing of a clean file, and that is waited for only once.
+    let reported = |now: &Diagnostics| {
+        now.served
+            .iter()
+            .all(|served| served.reports > 0 || turn.host.unreported.lock().contains(&served.uri))
+    };
+    if reported(&now) {
+        return Ok(now);
+    }
+    let now = settled(turn, files, now, deadline, reported).await?;
+    turn.host
+        .unreported
+        .lock()
+        .extend(now.served.iter().filter(|served| served.reports == 0).map(|served| served.uri.clone()));
+    Ok(now)
 }
 
 /// Polls until the diagnostics are `ready` and have stopped changing.
@@ -124,14 +146,19 @@ impl Watch {
         self.reports.lock().insert(path.to_owned(), reports);
     }
 
-    pub fn landed(&self, path: &Path) {
-        self.changed.lock().push(path.to_owned());
+    pub fn landed(&self, proposal: &Proposal, Landed { before, written, .. }: &Landed) {
+        if self.turn.workspace().language().is_some() {
+            let changed =
+                Changed { to: proposal.place().to_owned(), hunks: diff::hunks(before, &written.text) };
+            self.changed.lock().insert(proposal.live.path.clone(), changed);
+        }
     }
 
     /// Adds the new problems to an outcome.
     pub async fn report(&self, outcome: &mut Outcome) {
         let (turn, before) = (&self.turn, self.before.lock().await);
-        let (mut changed, reports) = (self.changed.lock().clone(), self.reports.lock().clone());
+        let (moves, reports) = (self.changed.lock().clone(), self.reports.lock().clone());
+        let mut changed: Vec<_> = moves.values().map(|changed| changed.to.clone()).collect();
         let Some(first) = before.first.as_ref().filter(|_| !before.failed && !changed.is_empty()) else {
             return;
         };
@@ -147,7 +174,7 @@ impl Watch {
         };
         turn.session.set_activity("checking");
         let Ok(now) = settled(turn, &changed, now, deadline, heard).await else { return };
-        let new = newly(&readable(turn, &first.diagnostics), readable(turn, &now.diagnostics));
+        let new = newly(&readable(turn, &first.diagnostics), &moves, readable(turn, &now.diagnostics));
         if !new.is_empty() {
             let unheard = new.iter().any(|(path, _)| reports_of(first, path) == Some(0));
             let doubt = if unheard { ", which had not reported before, so some may be old" } else { "" };
@@ -155,16 +182,21 @@ impl Watch {
                 "\nNew after this reply's changes, from the language servers{doubt}:\n{}",
                 list(turn, &new)
             );
-            outcome.note += &format!(", caused {}", tally(&new));
+            let by = if outcome.status == ToolStatus::Ok { "" } else { "the other changes " };
+            outcome.problems = Some(format!("{by}caused {}", tally(&new)));
         }
     }
 }
 
 /// Lines move, so a problem is known by its file and message. Of several alike, those that stayed put are the old ones.
-fn newly<'a>(before: &[Found], mut now: Vec<Found<'a>>) -> Vec<Found<'a>> {
+fn newly<'a>(before: &[Found], moves: &HashMap<PathBuf, Changed>, mut now: Vec<Found<'a>>) -> Vec<Found<'a>> {
     let mut old: HashMap<_, Vec<usize>> = HashMap::new();
     for (path, diagnostic) in before {
-        old.entry((path.clone(), diagnostic.message.clone())).or_default().push(diagnostic.line);
+        let (path, hunks) = moves.get(path).map_or((path, &[][..]), |changed| (&changed.to, &changed.hunks));
+        let above = hunks.iter().rfind(|hunk| hunk.old.end <= diagnostic.line);
+        let line = above
+            .map_or(diagnostic.line, |hunk| (diagnostic.line - hunk.old.end).saturating_add(hunk.new.end));
+        old.entry((path.clone(), diagnostic.message.clone())).or_default().push(line);
     }
     for anywhere in [false, true] {
         now.retain(|(path, diagnostic)| {

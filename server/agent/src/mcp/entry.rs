@@ -5,23 +5,48 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use margent_workspace::disk;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-#[derive(Clone, Default, Deserialize, PartialEq)]
+use crate::config::editing::{self, patch};
+
+/// Margent's `mcp.json`.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct ServersFile {
+    /// The servers, by name. `${NAME}` in any value stands for that environment variable.
+    #[schemars(default)]
+    #[expect(
+        dead_code,
+        reason = "only its schema is used; each entry is parsed apart, so that one mistake spoils no other"
+    )]
+    mcp_servers: BTreeMap<String, ServerEntry>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default)]
 pub struct ServerEntry {
+    /// `stdio` or `http`. It can be left out.
     #[serde(rename = "type")]
     kind: Option<String>,
+    /// The program of a local server.
     pub command: Option<String>,
+    /// Its arguments.
     pub args: Vec<String>,
+    /// Its environment variables.
     pub env: BTreeMap<String, String>,
+    /// Its folder. The workspace by default.
     pub cwd: Option<String>,
+    /// The address of a remote server, instead of `command`.
     pub url: Option<String>,
+    /// Its HTTP headers.
     pub headers: BTreeMap<String, String>,
+    /// Seconds to wait for an answer. 30 by default.
     timeout: Option<f64>,
+    /// Keeps the entry without using it.
     pub disabled: bool,
+    /// For a login, where the server needs more than the usual.
     pub oauth: OAuth,
     /// The folder of the file that it came from.
     #[serde(skip)]
@@ -31,7 +56,7 @@ pub struct ServerEntry {
     pub literal: bool,
 }
 
-#[derive(Clone, Default, Deserialize, PartialEq)]
+#[derive(Clone, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OAuth {
     pub client_id: Option<String>,
@@ -115,11 +140,14 @@ impl ServerEntry {
 
 /// Adds an entry to an `mcp.json`, or with `None` removes one.
 pub fn edit_file(path: &Path, name: &str, entry: Option<Value>) -> Result<()> {
-    let text = disk::read_plain(path)?.filter(|text| !text.trim().is_empty());
-    let file = text.map_or(Ok(json!({})), |text| serde_json::from_str(&text));
-    let mut file = file.with_context(|| {
-        format!("{} has comments or a mistake, which rewriting would lose; edit it by hand", path.display())
-    })?;
+    editing::rewrite(path, |text| {
+        let mut file = patch::parse_json(text).with_context(|| format!("Cannot read {}", path.display()))?;
+        change_entry(&mut file, path, name, entry)?;
+        patch::json(text, &file)
+    })
+}
+
+fn change_entry(file: &mut Value, path: &Path, name: &str, entry: Option<Value>) -> Result<()> {
     let servers =
         file.as_object_mut().and_then(|file| file.entry("mcpServers").or_insert(json!({})).as_object_mut());
     let servers = servers.with_context(|| format!("{} has no `mcpServers` object", path.display()))?;
@@ -136,7 +164,5 @@ pub fn edit_file(path: &Path, name: &str, entry: Option<Value>) -> Result<()> {
                 .with_context(|| format!("{} has no server {name:?}.", path.display()))?
         }
     }
-    // It may hold tokens.
-    margent_store::private::open(path)?;
-    disk::write(&margent_workspace::real_path(path)?, format!("{file:#}\n").as_bytes())
+    Ok(())
 }

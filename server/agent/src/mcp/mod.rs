@@ -19,7 +19,7 @@ use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
 use self::client::{Client, Surroundings};
-pub use self::entry::{ServerEntry, edit_file};
+pub use self::entry::{ServerEntry, ServersFile, edit_file};
 use crate::turn::Turn;
 
 /// How long after its start a server holds up a turn. A later one joins at the next turn, which

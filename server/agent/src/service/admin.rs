@@ -17,6 +17,37 @@ impl Service {
         self.host.home.config_file()
     }
 
+    pub fn default_model(&self) -> Option<String> {
+        Some(self.host.settings().ok()?.models.entries.first()?.label().to_owned())
+    }
+
+    pub fn running_sessions(&self) -> Vec<String> {
+        let sessions = self.host.sessions.lock();
+        sessions
+            .values()
+            .filter(|session| session.state.lock().running.is_some())
+            .map(|session| session.id.clone())
+            .collect()
+    }
+
+    pub fn is_asking(&self, question: &str) -> bool {
+        self.host.questions.is_open(question)
+    }
+
+    /// The id of the session that has this very one, which is started if there is none.
+    pub async fn session_named(&self, id: Option<String>) -> Result<String> {
+        let Some(id) = id else { return Ok(self.new_session(Default::default()).await?.session_id) };
+        margent_store::check_id(&id)?;
+        let name = id.clone();
+        Ok(match archive::with_store(&self.host, move |store| crate::session::log::head(store, &name)).await?
+        {
+            0 => Session::create(&self.host, id),
+            _ => Session::find(&self.host, &id).await?,
+        }
+        .id
+        .clone())
+    }
+
     pub fn data_folder(&self) -> &std::path::Path {
         &self.host.home.data
     }

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::commands::settings;
 use crate::complete::Completer;
-use crate::config::{Flags, Home};
+use crate::config::{Flags, Home, editing};
 use crate::host::Host;
 use crate::session::{Session, log, transcript};
 use crate::turn::{Turn, lifecycle, recovery};
@@ -35,7 +35,7 @@ pub enum Refusal {
     UnknownMethod(String),
     #[error("Bad parameters: {0}.")]
     BadParams(serde_json::Error),
-    #[error("The review has moved on since that revision.")]
+    #[error("That revision is out of date.")]
     Stale,
     #[error("Margent hit a bug in this request. Its log has the details.")]
     Bug,
@@ -51,6 +51,27 @@ impl Refusal {
             None => -32803,
         }
     }
+}
+
+macro_rules! methods {
+    ($($method:ident => $handler:ident,)*) => {
+        pub const METHODS: &[&str] = &[$(method::$method::NAME),*];
+
+        pub async fn call(&self, name: &str, params: Value) -> Result<Value> {
+            // Lua encodes an empty table as a list.
+            let none = params.is_null() || params.as_array().is_some_and(Vec::is_empty);
+            let params = if none { Value::Object(Default::default()) } else { params };
+            match name {
+                $(method::$method::NAME => {
+                    let params: <method::$method as Method>::Params =
+                        serde_json::from_value(params).map_err(Refusal::BadParams)?;
+                    let result: <method::$method as Method>::Result = self.$handler(params).await?;
+                    Ok(serde_json::to_value(result)?)
+                })*
+                _ => Err(Refusal::UnknownMethod(name.to_owned()).into()),
+            }
+        }
+    };
 }
 
 impl Service {
@@ -70,43 +91,25 @@ impl Service {
         &self.host.workspace
     }
 
-    pub async fn call(&self, name: &str, params: Value) -> Result<Value> {
-        // Lua encodes an empty table as a list.
-        let params = if params.is_null() || params.as_array().is_some_and(Vec::is_empty) {
-            Value::Object(Default::default())
-        } else {
-            params
-        };
-        macro_rules! table {
-            ($($method:ident => $handler:ident,)*) => {
-                match name {
-                    $(method::$method::NAME => {
-                        let params: <method::$method as Method>::Params = serde_json::from_value(params).map_err(Refusal::BadParams)?;
-                        let result: <method::$method as Method>::Result = self.$handler(params).await?;
-                        Ok(serde_json::to_value(result)?)
-                    })*
-                    _ => Err(Refusal::UnknownMethod(name.to_owned()).into()),
-                }
-            };
-        }
-        table! {
-            NewSession => new_session,
-            ListSessions => list_sessions,
-            ResumeSession => resume_session,
-            History => history,
-            DeleteSession => delete_session,
-            Prompt => prompt,
-            Unqueue => unqueue,
-            Confirm => confirm,
-            Review => review,
-            ReviewAll => review_all,
-            Cancel => cancel,
-            Configure => configure,
-            ListModels => list_models,
-            Complete => complete,
-            InputHistory => input_history,
-            Info => info,
-        }
+    methods! {
+        NewSession => new_session,
+        ListSessions => list_sessions,
+        ResumeSession => resume_session,
+        History => history,
+        DeleteSession => delete_session,
+        Prompt => prompt,
+        Unqueue => unqueue,
+        Confirm => confirm,
+        Review => review,
+        ReviewAll => review_all,
+        Cancel => cancel,
+        Configure => configure,
+        ListModels => list_models,
+        Complete => complete,
+        InputHistory => input_history,
+        Info => info,
+        ReadSettings => read_settings,
+        WriteSettings => write_settings,
     }
 
     pub async fn new_session(&self, _: Empty) -> Result<Opened> {
@@ -259,6 +262,17 @@ impl Service {
     pub async fn info(&self, _: Empty) -> Result<ServerInfo> {
         let host = self.host.clone();
         Ok(tokio::task::spawn_blocking(move || doctor::info(&host)).await?)
+    }
+
+    pub async fn read_settings(
+        &self,
+        ReadSettingsParams { file }: ReadSettingsParams,
+    ) -> Result<StoredSettings> {
+        editing::read(&self.host, file)
+    }
+
+    pub async fn write_settings(&self, params: WriteSettingsParams) -> Result<StoredSettings> {
+        editing::write(&self.host, params)
     }
 
     /// A context for acting on a session whether or not a turn is running.

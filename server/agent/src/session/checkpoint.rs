@@ -17,9 +17,12 @@ pub struct Checkpoint<T = String> {
     pub path: PathBuf,
     pub before: Option<T>,
     pub after: Option<T>,
-    /// How a deleted file was stored.
+    /// How the file was stored, if this deleted it or changed that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub form: Option<Form>,
+    /// This deletion ends a move, whose copy is the checkpoint before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,7 +37,10 @@ pub enum Packed {
 pub struct Chain(HashMap<PathBuf, String>);
 
 impl Chain {
-    pub fn pack(&mut self, Checkpoint { path, before, after, form }: Checkpoint) -> Checkpoint<Packed> {
+    pub fn pack(
+        &mut self,
+        Checkpoint { path, before, after, form, moved_to }: Checkpoint,
+    ) -> Checkpoint<Packed> {
         let [before, after] = [before, after].map(|text| {
             let text = text?;
             Some(match self.0.insert(path.clone(), text.clone()) {
@@ -42,12 +48,12 @@ impl Chain {
                 None => Packed::Whole(text),
             })
         });
-        Checkpoint { path, before, after, form }
+        Checkpoint { path, before, after, form, moved_to }
     }
 
     pub fn unpack(
         &mut self,
-        Checkpoint { path, before, after, form }: Checkpoint<Packed>,
+        Checkpoint { path, before, after, form, moved_to }: Checkpoint<Packed>,
     ) -> Result<Checkpoint> {
         let mut unpack = |packed| {
             let text = match packed {
@@ -66,6 +72,7 @@ impl Chain {
             after: after.map(&mut unpack).transpose()?,
             path,
             form,
+            moved_to,
         })
     }
 

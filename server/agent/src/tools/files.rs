@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use margent_workspace::seen::Belief;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -27,9 +28,13 @@ pub fn delete() -> Tool {
     let schema = (json!({"path": {"type": "string"}}), &["path"][..]);
     let tool = Tool::new("delete_file", "Delete a text file.", schema, |turn, DeleteFile { path }| {
         let path = source(turn, &path)?;
-        Prepared::new(need(turn, &path), async move |call: Call, pass| {
+        Prepared::new(need(turn, &path), async move |call: Call, mut pass: Pass| {
             let file = current(&call.turn, &path)?;
             ensure!(!file.live.is_unsaved(), "It has unsaved work in the editor, so it is not deleted.");
+            let belief = call.turn.session.conversation.lock().seen.belief(&file.live.path, &file.live.text);
+            if let Belief::Earlier(_) | Belief::Lost = belief {
+                pass.warning.get_or_insert("This file has changed since the model read it.".into());
+            }
             change::propose(&call, pass, vec![Proposal { text: None, to: None, ..file }]).await
         })
     });
@@ -56,13 +61,20 @@ pub fn move_to(turn: &Turn, file: &mut Proposal, to: PathBuf) -> Result<()> {
     ensure!(file.live.exists(), "{from_label} is new in this reply. Write it to {to_label} instead.");
     ensure!(!file.live.is_unsaved(), "{from_label} has unsaved work in the editor, so it is not moved.");
     ensure!(read::existing(turn, &to.to_string_lossy()).is_err(), "{to_label} already exists.");
+    margent_workspace::disk::regular_file(&to).with_context(|| format!("Cannot write {to_label}"))?;
     file.to = Some(to);
     Ok(())
 }
 
 /// Paths are resolved, so acting on a link would act on what it leads to.
 fn source(turn: &Turn, path: &str) -> Result<PathBuf> {
-    ensure!(!turn.workspace().spelt(path).is_symlink(), "{path} is a link. Use run_command.");
+    let spelt = turn.workspace().spelt(path);
+    if let Some((folder, name)) = spelt.parent().zip(spelt.file_name()) {
+        ensure!(
+            !margent_workspace::real_path(folder)?.join(name).is_symlink(),
+            "{path} is a link. Use run_command."
+        );
+    }
     read::existing(turn, path)
 }
 
@@ -77,5 +89,9 @@ fn current(turn: &Turn, path: &Path) -> Result<Proposal> {
         .current(turn.workspace(), path)
         .context("This takes one text file; for others use run_command")?;
     ensure!(file.text.is_some(), "{} does not exist.", turn.workspace().label(path));
+    ensure!(
+        !change::looks_masked(&file.live.text),
+        "It holds the words that hide a key, so this could not be undone. Use run_command."
+    );
     Ok(file)
 }

@@ -59,6 +59,8 @@ pub struct Outcome {
     pub output: String,
     /// A few words for the call's line in the transcript.
     pub note: String,
+    /// The end of that line: what the language servers made of its batch.
+    pub problems: Option<String>,
     /// The start of that line, if what ran is not what the model asked for.
     pub title: Option<String>,
     pub diff: Option<String>,
@@ -136,6 +138,7 @@ impl Outcome {
             output,
             note,
             title: None,
+            problems: None,
             diff: None,
             location: None,
             images: Vec::new(),

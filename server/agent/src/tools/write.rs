@@ -8,7 +8,7 @@ use margent_protocol::ToolStatus;
 use margent_workspace::edit::{self, Edit};
 use margent_workspace::encoding::plain;
 use margent_workspace::live::Like;
-use margent_workspace::seen::{Belief, Seen};
+use margent_workspace::seen::{Belief, View};
 use margent_workspace::{diff, disk};
 use serde::Deserialize;
 use serde_json::json;
@@ -51,8 +51,8 @@ pub fn edit() -> Tool {
     .batched()
 }
 
-/// `edit_file` for an inline edit, whose request `showed` the file.
-pub fn inline(showed: Arc<Seen>) -> Tool {
+/// `edit_file` for an inline edit, whose request `showed` this text.
+pub fn inline(showed: Arc<str>) -> Tool {
     let prepare = move |turn: &Turn, input| {
         let input = serde_json::from_value(input).context("Bad arguments")?;
         prepare_edit(turn, input, Some(showed.clone()))
@@ -63,7 +63,7 @@ pub fn inline(showed: Arc<Seen>) -> Tool {
 fn prepare_edit(
     turn: &Turn,
     EditFile { path, edits }: EditFile,
-    inline: Option<Arc<Seen>>,
+    inline: Option<Arc<str>>,
 ) -> Result<Prepared> {
     ensure!(!edits.is_empty(), "`edits` is empty.");
     let path = super::read::existing(turn, &path)?;
@@ -99,31 +99,39 @@ pub fn write() -> Tool {
 
 async fn edit_file(
     call: &Call,
-    pass: Pass,
+    mut pass: Pass,
     path: &Path,
     edits: Vec<Edit>,
-    inline: Option<Arc<Seen>>,
+    inline: Option<Arc<str>>,
 ) -> Result<Outcome> {
-    let file = call.turn.batch.current(call.turn.workspace(), path)?;
-    let current = file
-        .text
-        .clone()
-        .with_context(|| format!("{} does not exist.", call.turn.workspace().label(path)))?;
-    let view = inline.as_deref().unwrap_or(&call.turn.session.conversation.lock().seen).view(path, &current);
-    let text = current.clone();
-    match call
-        .turn
+    let (turn, file) = (&call.turn, call.turn.batch.current(call.turn.workspace(), path)?);
+    let current =
+        file.text.clone().with_context(|| format!("{} does not exist.", turn.workspace().label(path)))?;
+    let (base, view) = match inline {
+        Some(shown) => (shown.clone(), View::of_all(&shown)),
+        None => (current.clone(), turn.session.conversation.lock().seen.view(&file.live.path, &current)),
+    };
+    let text = base.clone();
+    match turn
         .unless_cancelled(tokio::task::spawn_blocking(move || edit::apply(&text, &edits, &view)))
         .await??
     {
-        Ok(text) => change::propose(call, pass, vec![file.with_text(&text)]).await,
+        Ok(text) => {
+            let merged = diff::merge(&base, &text, &current).unwrap_or_else(|| {
+                pass.warning.get_or_insert(change::CONFLICT.into());
+                diff::merge_favouring_ours(&base, &text, &current)
+            });
+            change::propose(call, pass, vec![file.with_text(&merged)]).await
+        }
         Err(refusal) => {
-            let sighting = call.turn.session.conversation.lock().seen.look(path, &current, refusal.shown);
-            Ok(Outcome {
-                status: ToolStatus::Error,
-                seen: vec![sighting],
-                ..Outcome::new(refusal.message, "did not match")
-            })
+            let mut sighting =
+                turn.session.conversation.lock().seen.look(&file.live.path, &base, refusal.shown);
+            // Its anchors hold for a draft that the user may yet refuse.
+            if base != file.live.text {
+                sighting = sighting.believing(change::belief(turn, &file.live).or(Some(file.live.text)));
+            }
+            let seen = if pass.inline { Vec::new() } else { vec![sighting] };
+            Ok(Outcome { status: ToolStatus::Error, seen, ..Outcome::new(refusal.message, "did not match") })
         }
     }
 }

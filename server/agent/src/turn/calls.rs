@@ -104,9 +104,9 @@ pub async fn run_pending(turn: &Turn, tools: &Toolbox, cut_off: bool) -> Result<
     Ok(fingerprints)
 }
 
-/// Runs a call that is in no reply, and gives its output.
-pub async fn run_aside(call: &Call, tools: &Toolbox) -> Result<String> {
-    Ok(in_order(&call.turn, vec![call.travel(tools, false)]).await.remove(0)?.output)
+/// Runs a call that is in no reply, and gives its result.
+pub async fn run_aside(call: &Call, tools: &Toolbox) -> Result<ToolResult> {
+    Ok(in_order(&call.turn, vec![call.travel(tools, false)]).await.remove(0)?.result)
 }
 
 /// Each runs until it ends or has added its change to the batch, which is then settled.
@@ -148,7 +148,7 @@ pub async fn ask(calls: &[Call], topic: &str, mut ask: Ask) -> Result<Answered> 
 
 pub struct Finished {
     fingerprint: u64,
-    output: String,
+    result: ToolResult,
 }
 
 impl Call {
@@ -224,25 +224,27 @@ impl Call {
         let fingerprint =
             hash(&self.name) ^ hash(&self.arguments).rotate_left(16) ^ hash(&output).rotate_left(32);
         let title = outcome.title.unwrap_or_else(|| tools::title(&self.name, input.as_ref()));
+        let summary =
+            [title, outcome.note].into_iter().chain(outcome.problems).filter(|part| !part.is_empty());
         let result = ToolResult {
             id: self.id.clone(),
             name: self.name.clone(),
-            summary: if outcome.note.is_empty() { title } else { format!("{title} · {}", outcome.note) },
+            summary: summary.collect::<Vec<_>>().join(" · "),
             status: outcome.status,
             is_error: outcome.status != ToolStatus::Ok,
-            output: output.clone(),
+            output,
             diff: outcome.diff,
             location: outcome.location,
         };
         self.turn
             .record(Record::Result(CallResult {
                 item: self.item.clone(),
-                result,
+                result: result.clone(),
                 images: outcome.images,
                 seen: outcome.seen,
             }))
             .await?;
-        Ok(Finished { fingerprint, output })
+        Ok(Finished { fingerprint, result })
     }
 
     pub async fn ask(&self, topic: &str, question: Ask) -> Result<Answered> {
