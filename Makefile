@@ -10,8 +10,14 @@ PYTEST := $(TOOLS) MARGENT_BIN="$(DEBUG)" pytest
 BENCH := $(TOOLS) MARGENT_BIN="$(RELEASE)" PYTHONPATH=tests
 NEED := @scripts/need.sh
 
+# The desktop app is a cargo workspace of its own. Its tests need Linux.
+DESKTOP := $(CACHE)/desktop
+IN_DESKTOP := cd editors/desktop && CARGO_TARGET_DIR="$(DESKTOP)"
+DESKTOP_CHECKS := $(if $(filter Linux,$(shell uname)),lint-desktop test-desktop)
+
 .PHONY: help run test lint format generate vsix bench pages debug release
 .PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-extensions test-acp test-nvim test-vscode test-browser test-llama
+.PHONY: desktop desktop-page lint-desktop test-desktop
 .NOTPARALLEL:
 
 help:
@@ -20,7 +26,7 @@ help:
 run: release ## Open Neovim with the plugin, in DIR with your model, or in a demo if you have none
 	@scripts/run.sh "$(RELEASE)" "$(DIR)"
 
-test: lint test-rust test-server test-extensions test-acp test-nvim test-browser test-vscode ## Run every check and test
+test: lint test-rust test-server test-extensions test-acp test-nvim test-browser test-vscode $(DESKTOP_CHECKS) ## Run every check and test
 
 lint: lint-rust lint-lua lint-ts lint-python ## Check formatting, lints and types
 
@@ -58,6 +64,16 @@ lint-python:
 	$(TOOLS) ruff check
 	$(TOOLS) mypy
 
+desktop-page:
+	$(NEED) cargo node webview
+	npm run --silent --workspace editors/desktop build
+
+# Clippy runs as the compiler of a build, since `cargo clippy` would go through every dependency again.
+lint-desktop: desktop-page ## Check the desktop app's Rust
+	$(NEED) rust-lints
+	$(IN_DESKTOP) cargo fmt --check
+	$(IN_DESKTOP) RUSTC_WORKSPACE_WRAPPER=clippy-driver cargo rustc --locked -- -D warnings
+
 test-rust: ## Run the unit tests, and check that generated files are current
 	$(NEED) cargo services
 	cargo test --locked --workspace
@@ -88,6 +104,11 @@ test-vscode: debug ## Test the extension in a real VS Code
 	MARGENT_BIN="$(DEBUG)" npm run --silent package
 	$(PYTEST) tests/vscode $(ARGS) || $(PYTEST) tests/vscode --last-failed $(ARGS)
 
+test-desktop: debug desktop-page ## Test the desktop app in a real window, under Xvfb
+	$(NEED) python services screen
+	$(IN_DESKTOP) cargo build --locked
+	MARGENT_DESKTOP_BIN="$(DESKTOP)/debug/margent-desktop" $(PYTEST) tests/desktop $(ARGS)
+
 test-llama: debug ## Test the three wires against a real llama-server; downloads a 700 MB model
 	$(NEED) python llama
 	MARGENT_GGUF="$(CACHE)/smollm2.gguf" $(PYTEST) tests/llama $(ARGS)
@@ -95,6 +116,7 @@ test-llama: debug ## Test the three wires against a real llama-server; downloads
 format: ## Format all code
 	$(NEED) cargo rust-lints lua-lints node python
 	cargo fmt --all
+	$(IN_DESKTOP) cargo fmt
 	$(TOOLS) stylua .
 	npm run --silent format
 	$(TOOLS) ruff format
@@ -106,6 +128,9 @@ generate: ## Rewrite the files that are generated from the Rust types
 vsix: release ## Package the VS Code extension with the server inside
 	$(NEED) node
 	MARGENT_BIN="$(RELEASE)" npm run package
+
+desktop: desktop-page release ## Package the desktop app with the server inside
+	$(IN_DESKTOP) MARGENT_BIN="$(RELEASE)" npm run --silent package
 
 bench: vsix ## Measure Margent beside Codex and pi, then the stores, extensions, completion and editors (Linux)
 	$(NEED) python services peers nvim vscode

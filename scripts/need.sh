@@ -29,7 +29,11 @@ conda() {
 
 # system PROGRAM PACKAGE
 system() {
-    has "$1" && return
+    has "$1" || install_package "$@"
+}
+
+# install_package WHAT PACKAGE
+install_package() {
     if [ "$(id -u)" != 0 ] || ! has apt-get; then
         fail "$1 is missing. Install it with your package manager; on Debian: sudo apt-get install $2"
     fi
@@ -105,6 +109,21 @@ for name in "$@"; do
         ;;
     chromium)
         system chromium chromium
+        ;;
+    webview)
+        if [ "$(uname)" = Linux ]; then
+            system pkg-config pkg-config
+            pkg-config --exists webkit2gtk-4.1 || install_package WebKitGTK libwebkit2gtk-4.1-dev
+            pkg-config --exists dbus-1 || install_package libdbus libdbus-1-dev
+        fi
+        ;;
+    screen)
+        [ "$(uname)" = Linux ] || fail "The desktop app's tests run only on Linux."
+        system Xvfb xvfb
+        system openbox openbox
+        system xdotool xdotool
+        system dbus-daemon dbus-daemon
+        system WebKitWebDriver webkit2gtk-driver
         ;;
     services)
         system git git
