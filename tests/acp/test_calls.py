@@ -4,7 +4,7 @@ import pytest
 
 from extensions.test_agents import Cast
 from server.helpers import delete, edit, grep, lines, move, read, says, shell, write
-from support import Hold, call
+from support import Hold, call, wait_for
 
 from .client import diffs, shown
 
@@ -206,6 +206,17 @@ def test_a_sub_agents_diff_stays_on_show_while_another_of_its_files_is_answered(
     session.answer("allow_once", first)
     session.finish()
     assert project.read("a") + project.read("b") == "a\nb\n"
+
+
+def test_a_background_agents_question_outlives_the_turn(project, model, client, session):
+    cast = Cast(model)
+    job = cast.task("Job A", shell("touch ran"), tool="agent_spawn", role="worker")
+    cast.parent(job, [hold := Hold(), "Started."])
+    question = session.send().question()
+    hold.release()
+    assert session.finish().statuses == ["completed", "pending"]
+    session.answer("allow_once", question)
+    wait_for(lambda: project.exists("ran") and session.turn.statuses == ["completed", "completed"])
 
 
 def test_an_untrusted_workspace_asks_before_its_settings_count(project, model, session):

@@ -5,9 +5,9 @@ from datetime import datetime
 import pytest
 
 from server.helpers import PNG_BASE64, entry, read, says, shell, write
-from support import Hold, RpcError, call, usage, wait_for
+from support import Hold, RpcError, call, http_error, usage, wait_for
 
-from .client import diffs
+from .client import diffs, shown
 
 TASKS = [{"text": "Read", "status": "done"}, {"text": "Fix", "status": "active"}]
 
@@ -111,6 +111,19 @@ def test_a_prompt_instead_of_an_answer_after_a_crash_gets_its_turn(project, mode
     loaded.question()
     turn = loaded.ask("Never mind.")
     assert (turn.stop, project.exists("a.txt")) == ("end_turn", False) and "Done." in turn.text
+
+
+def test_a_replay_has_shell_lines_failures_and_no_call_left_running(model, connect, client, session):
+    session.ask("!echo $((6 * 7))")
+    model.script(http_error(400, "no such model"), shell("echo started; sleep 60"))
+    with pytest.raises(RpcError):
+        session.ask("Fail.")
+    session.send("Wait.").answer()
+    session.wait("tool_call_update", lambda update: "started\n" in shown(update))
+    client.kill()
+    loaded = connect().load(session.id)
+    assert "42" in shown(loaded.replay.calls[0]) and "no such model" in loaded.replay.text
+    wait_for(lambda: loaded.turn.statuses == ["completed", "failed"])
 
 
 def test_two_workspaces_run_side_by_side(project, model, client):
