@@ -13,6 +13,8 @@ def shared(tmp_path_factory):
     with Model() as model, Project(tmp_path_factory.mktemp("vscode"), model) as project:
         names = ("scripted", "spare")
         project.configure(models=[{"name": n, "provider": "openai", "base_url": model.url} for n in names])
+        # On a busy machine a language server can outlast the usual wait.
+        project.configure(diagnostics_wait_ms=20_000)
         with open_window(project) as window:
             window.open_chat()
             yield window

@@ -30,7 +30,7 @@ def app(window, project, request):
     for name, text in (("area", AREA), ("main", MAIN), ("square", UNOPENED)):
         project.write(f"{app}/{name}.ts", text)
     window.open_file(f"{app}/main.ts")
-    # Its answer waits for the project to load, which can outlast the bounded wait for diagnostics.
+    # Asked at once, so the answer must wait for the project to load.
     assert "area.ts:1" in ask(window, navigate("definition", f"{app}/main.ts", 2, "area"))
     return app
 

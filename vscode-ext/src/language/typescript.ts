@@ -4,7 +4,7 @@
 import type { Diagnostic } from "@margent/chat/protocol";
 import { setTimeout } from "node:timers/promises";
 import * as vscode from "vscode";
-import { documentAt, isUsers } from "../editors";
+import { documentAt, isUsers, tabsOf } from "../editors";
 import { diskStamp, kindOf, TYPESCRIPT, type HiddenDocuments } from "./hidden";
 
 /** How long a snapshot waits for a check that is running. */
@@ -65,8 +65,13 @@ export class TypeScriptChecks {
       this.running ??= this.check(uris, stamp).finally(() => (this.running = undefined));
       await Promise.race([this.running, setTimeout(CHECK_WAIT_MS)]);
     }
-    if (!this.last || !isCurrent())
-      return { reports: 0, files: this.last?.files ?? new Map<string, Diagnostic[]>() };
+    if (!this.last || !isCurrent()) {
+      // What VS Code itself has published for a tab is newer.
+      const hidden = [...(this.last?.files ?? [])].filter(
+        ([uri]) => tabsOf(vscode.Uri.parse(uri)).length === 0,
+      );
+      return { reports: 0, files: new Map(hidden) };
+    }
     this.usedAt = Date.now();
     return this.last;
   }
