@@ -3,10 +3,12 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand, ValueEnum};
 use margent_agent::Service;
 use margent_agent::config::Flags;
 use margent_protocol::{Empty, Mode, Opened, ResumeParams};
+use strum::VariantNames;
 
 use crate::Misconfigured;
 
@@ -130,8 +132,8 @@ pub struct Start {
     /// A configured model, a provider, or PROVIDER/ID
     #[arg(long, short)]
     pub model: Option<String>,
-    /// What passes unasked: ask, plan, edits, sandbox or off
-    #[arg(long)]
+    /// What passes unasked
+    #[arg(long, value_parser = PossibleValuesParser::new(Mode::VARIANTS).try_map(|name| name.parse::<Mode>()))]
     pub mode: Option<Mode>,
 }
 

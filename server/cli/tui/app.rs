@@ -17,6 +17,8 @@ use super::transcript::Transcript;
 
 /// A question takes keys only once it has been on screen this long with none pressed.
 const GUARD: Duration = Duration::from_millis(400);
+/// A letter acts only if no other follows this soon, since it may start a message.
+const HOLD: Duration = Duration::from_millis(300);
 pub const SPIN: Duration = Duration::from_millis(200);
 const THEME_FILE: &str = "terminal-theme";
 
@@ -42,6 +44,8 @@ pub struct App {
     pub theme: Theme,
     pub effects: Vec<Effect>,
     pub leaving: bool,
+    /// A word in the footer, until the next key.
+    pub hint: Option<&'static str>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -50,6 +54,8 @@ pub enum Focus {
     /// Keys still go to the composer, which was empty. They may have been on their way.
     Arming(Instant),
     Question,
+    /// A letter was pressed at the question. With no time, it grants something lasting and waits for Enter.
+    Held(char, Option<Instant>),
     /// The composer takes a reason, and `draft` comes back afterwards.
     Reason {
         about_hunk: bool,
@@ -79,6 +85,7 @@ impl App {
             theme: Theme::named(&theme),
             effects: Vec::new(),
             leaving: false,
+            hint: None,
         };
         app.show(opened);
         app
@@ -142,7 +149,7 @@ impl App {
                 }
             }
             Event::ConfirmResolved(Resolved { id, .. }) => self.close(id),
-            Event::UserMessage(_) => self.action = None,
+            Event::UserMessage(_) | Event::Notice(Notice { action: None, .. }) => self.action = None,
             Event::MessageEnd(_) => self.has_messages = true,
             Event::Notice(Notice { action: Some(action), .. }) => self.action = Some(action.clone()),
             Event::Final(Final { reason: FinalReason::Cancelled }) => {
@@ -175,7 +182,14 @@ impl App {
             (question, if free { Focus::Arming(Instant::now()) } else { Focus::Composer });
     }
 
-    pub fn arm(&mut self) {
+    /// Does what was waiting for a pause in the typing.
+    pub async fn after_pause(&mut self) {
+        if let Focus::Held(key, Some(since)) = self.focus
+            && since.elapsed() >= HOLD
+        {
+            let done = self.act_on(key).await;
+            self.report(done);
+        }
         if !matches!(self.focus, Focus::Arming(since) if since.elapsed() >= GUARD) || self.palette.is_some() {
             return;
         }
@@ -196,6 +210,7 @@ impl App {
     pub fn next_change(&self) -> Option<Duration> {
         match self.focus {
             Focus::Arming(since) if self.palette.is_none() => Some(GUARD.saturating_sub(since.elapsed())),
+            Focus::Held(_, Some(since)) => Some(HOLD.saturating_sub(since.elapsed())),
             _ => (self.status.activity.is_some() && self.questions.is_empty()).then_some(SPIN),
         }
     }
@@ -210,6 +225,10 @@ impl App {
                 app.composer.set(&text);
             }
         });
+    }
+
+    pub fn at_question(&self) -> bool {
+        matches!(self.focus, Focus::Question | Focus::Held(..))
     }
 
     pub fn reference(&self) -> SessionRef {

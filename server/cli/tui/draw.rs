@@ -43,9 +43,11 @@ pub fn screen(frame: &mut Frame, app: &mut App) {
             .map(|item| (&*item.text, item.detail.as_deref().unwrap_or_default()))
             .collect();
         rows = menu(&choices, *chosen, &theme, width);
-    } else if let (open, Some(asked)) = (app.questions.len(), app.questions.get_mut(app.current)) {
+    } else if let (focused, open, Some(asked)) =
+        (app.at_question(), app.questions.len(), app.questions.get_mut(app.current))
+    {
         let most = usize::from(free.height).saturating_sub(1 + height / 8);
-        rows = asked.rows(&theme, app.focus == Focus::Question, (app.current, open), width, most);
+        rows = asked.rows(&theme, focused, (app.current, open), width, most);
     } else if app.status.tasks.iter().any(|task| task.status != TaskStatus::Done) {
         rows = tasks(app, width, TASK_ROWS.min(height / 4));
     }
@@ -79,11 +81,23 @@ fn put(frame: &mut Frame, area: Rect, rows: &[Row]) {
 fn input(frame: &mut Frame, free: &mut Rect, app: &mut App) {
     let (theme, width) = (app.theme, usize::from(free.width));
     if let Some(palette) = &app.palette {
-        let row = fit(&[span("Menu › ", theme.accent.bold()), Span::raw(&palette.query)], width - 1);
+        let row = fit(
+            &[span(format!("{} › ", palette.menu), theme.accent.bold()), Span::raw(&palette.query)],
+            width - 1,
+        );
         let column = row.width() as u16;
         stack(frame, free, vec![row]);
         return frame.set_cursor_position((column, free.bottom()));
     }
+    if let Focus::Held(key, None) = app.focus {
+        let label = app.questions[app.current].answer(key).map_or("", |answer| &answer.label);
+        return stack(
+            frame,
+            free,
+            hang(span("Enter confirms: ", theme.warning.bold()), label, Style::new(), width),
+        );
+    }
+    let at_question = app.at_question();
     let (editor, most) = (&mut app.composer.area, usize::from(free.height / 3).max(1));
     let rows = |line: &String| {
         wrap(&[], &[], &[Span::raw(margent_workspace::clip(line, 4 * width * most))], width - 4).len()
@@ -92,19 +106,15 @@ fn input(frame: &mut Frame, free: &mut Rect, app: &mut App) {
     editor.set_placeholder_text(match &app.focus {
         Focus::Reason { about_hunk: true, .. } => "Your comment on this hunk, then Enter. Esc goes back.",
         Focus::Reason { .. } => "What the model should do instead, then Enter. Esc goes back.",
-        Focus::Question => "Tab to write a message",
+        Focus::Question | Focus::Held(..) => "Tab to write a message",
         _ if app.status.activity.is_some() => "Steer the agent",
         _ => "Ask Margent",
     });
     editor.set_placeholder_style(theme.faint);
-    put(
-        frame,
-        area,
-        &[span("› ", if app.focus == Focus::Question { theme.faint } else { theme.accent.bold() }).into()],
-    );
+    put(frame, area, &[span("› ", if at_question { theme.faint } else { theme.accent.bold() }).into()]);
     let area = Rect { x: 2, width: area.width - 3, ..area };
     frame.render_widget(&*editor, area);
-    if app.focus != Focus::Question {
+    if !at_question {
         let (cursor, (top, _)) = (editor.screen_cursor(), editor.scroll_offset());
         frame.set_cursor_position((
             area.x + cursor.col as u16,
@@ -133,16 +143,28 @@ fn footer(app: &App, width: usize) -> Vec<Row> {
         parts.push(span(format!("{spinner} {activity} {}s", spent.as_secs()), theme.accent));
     }
     parts.extend((!app.transcript.follows()).then(|| span("more below (PgDn)", theme.warning)));
+    parts.extend(app.hint.map(|hint| span(hint, theme.warning)));
     flow(parts.into_iter().map(|part| vec![part]).collect(), width)
 }
 
 fn menu(choices: &[(&str, &str)], chosen: usize, theme: &Theme, width: usize) -> Vec<Row> {
+    let column = choices.iter().map(|(label, _)| Span::raw(*label).width()).max().unwrap_or(0).min(width / 2);
     let row = |(index, (label, detail)): (usize, &(&str, &str))| {
         let (marker, style) =
             if index == chosen { ("▸ ", theme.accent.bold()) } else { ("  ", Style::new()) };
-        fit(&[span(format!("{marker}{label}  "), style), span(*detail, theme.faint)], width)
+        fit(&[span(format!("{marker}{label:column$}  "), style), span(*detail, theme.faint)], width)
     };
-    choices.iter().enumerate().skip((chosen + 1).saturating_sub(MENU_ROWS)).take(MENU_ROWS).map(row).collect()
+    choices
+        .iter()
+        .enumerate()
+        .skip((chosen + 1).saturating_sub(MENU_ROWS))
+        .take(MENU_ROWS)
+        .map(row)
+        .chain(
+            (choices.len() > MENU_ROWS)
+                .then(|| span(format!("  {} of {}", chosen + 1, choices.len()), theme.faint).into()),
+        )
+        .collect()
 }
 
 fn tasks(app: &App, width: usize, most: usize) -> Vec<Row> {

@@ -86,9 +86,20 @@ impl Tool {
         let mut rows = hang(span(marker, style), &self.summary, style, width);
         let ran = self.is_command && self.status != Some(ToolStatus::Refused);
         let detail = match (&self.diff, self.status) {
-            (Some(diff), Some(_)) => visible(&glimpse(diff, open, GLIMPSE)),
+            (Some(diff), Some(_)) => {
+                let shown = diff.split_inclusive('\n').filter(|line| open || line.starts_with(['+', '-']));
+                visible(&glimpse(&shown.collect::<String>(), open, GLIMPSE))
+            }
             (Some(diff), None) => visible(&last_lines(diff, open)),
-            (None, status) if open || ran || status.is_none() => printable(&last_lines(&self.output, open)),
+            (None, status) if open || ran || status.is_none() => {
+                // The call's own line has said so, and a progress bar ends as what it last drew.
+                let output = printable(&last_lines(self.output.trim_end_matches("[Exit code 0.]"), open));
+                output
+                    .lines()
+                    .filter_map(|line| line.trim_end().rsplit('\r').next())
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            }
             (None, _) => String::new(),
         };
         for line in detail.lines() {

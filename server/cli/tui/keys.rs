@@ -3,10 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use margent_protocol::{
-    CompleteParams, ConfigureParams, ConfirmParams, Decision, Empty, HistoryParams, Level, Mode,
-    ReviewAction, ReviewAllParams, ReviewParams, Side,
-};
+use margent_protocol::{CompleteParams, ConfigureParams, Empty, HistoryParams, Mode, ReviewAction};
 use ratatui::crossterm::event::KeyCode::*;
 use ratatui::crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEventKind};
 
@@ -15,6 +12,7 @@ use super::palette::{self, Action, Menu, Palette};
 use super::screen::Effect;
 
 const WHEEL_ROWS: isize = 3;
+const LEAVE_HINT: &str = "Ctrl+C again to leave";
 
 impl App {
     pub async fn on_terminal(&mut self, event: Event) -> Result<()> {
@@ -31,8 +29,8 @@ impl App {
                 }
             }
             Event::Mouse(mouse) => match mouse.kind {
-                MouseEventKind::ScrollUp => self.scroll(|_| -WHEEL_ROWS).await?,
-                MouseEventKind::ScrollDown => self.scroll(|_| WHEEL_ROWS).await?,
+                MouseEventKind::ScrollUp => self.scroll(Some(mouse.row), |_| -WHEEL_ROWS).await?,
+                MouseEventKind::ScrollDown => self.scroll(Some(mouse.row), |_| WHEEL_ROWS).await?,
                 MouseEventKind::Down(MouseButton::Left) => self.transcript.toggle(mouse.row.into()),
                 _ => {}
             },
@@ -45,7 +43,9 @@ impl App {
         // Windows reports AltGr as Ctrl with Alt.
         let control = key.modifiers == KeyModifiers::CONTROL;
         let reasoning = matches!(self.focus, Focus::Reason { .. });
+        let (hint, at_question) = (self.hint.take(), self.at_question());
         match key.code {
+            F(12) if cfg!(debug_assertions) => panic!("asked for, with F12 in a debug build"),
             Char('z') if control => self.effects.push(Effect::Suspend),
             Char('l') if control => self.effects.push(Effect::Repaint),
             _ if self.palette.is_some() => self.in_palette(key, control)?,
@@ -56,13 +56,15 @@ impl App {
             }
             Char('d') if control && self.composer.area.is_empty() => self.leaving = true,
             Char('c') if control && !self.composer.area.is_empty() => _ = self.composer.take(),
-            Char('c') if control && self.status.activity.is_none() => self.leaving = true,
-            Char('c') if control => _ = self.service.cancel(self.reference()).await?,
+            Char('c') if control && hint == Some(LEAVE_HINT) => self.leaving = true,
+            Char('c') if control && self.status.activity.is_none() => self.hint = Some(LEAVE_HINT),
+            Char('c') if control => self.cancel().await?,
             Esc if self.composer.completions.take().is_some() => {}
+            Esc if matches!(self.focus, Focus::Held(..)) => self.focus = Focus::Question,
             Esc if reasoning => _ = self.end_reason(),
-            Esc => _ = self.service.cancel(self.reference()).await?,
-            PageUp => self.scroll(|page| -page).await?,
-            PageDown => self.scroll(|page| page).await?,
+            Esc => self.cancel().await?,
+            PageUp => self.scroll(None, |page| -page).await?,
+            PageDown => self.scroll(None, |page| page).await?,
             BackTab => {
                 let mode = match self.status.mode {
                     Mode::Ask => Mode::Edits,
@@ -78,24 +80,32 @@ impl App {
                 self.status = self.service.configure(params).await?;
             }
             Tab if self.composer.completions.is_none() && !self.questions.is_empty() && !reasoning => {
-                self.focus = if self.focus == Focus::Question { Focus::Composer } else { Focus::Question }
+                self.focus = if at_question { Focus::Composer } else { Focus::Question }
             }
-            _ if self.focus == Focus::Question
-                && key.modifiers.difference(KeyModifiers::SHIFT).is_empty() =>
-            {
-                self.in_question(key).await?
+            _ if at_question && key.modifiers.difference(KeyModifiers::SHIFT).is_empty() => {
+                self.in_question(key.code).await?
             }
-            _ if self.focus == Focus::Question => {}
+            _ if at_question => {}
             _ => self.in_composer(key, control).await?,
         }
         Ok(())
     }
 
-    /// `rows` gets the size of a page.
-    async fn scroll(&mut self, rows: impl Fn(isize) -> isize) -> Result<()> {
-        if let Some(asked) = self.questions.get_mut(self.current).filter(|_| self.focus != Focus::Composer) {
-            asked.scroll(rows(asked.page()));
-        } else if self.transcript.scroll(rows(self.transcript.page()))
+    async fn cancel(&mut self) -> Result<()> {
+        // What was queued would be stored and never answered.
+        while let Some(text) = self.service.unqueue(self.reference()).await?.text {
+            self.composer.set([text, self.composer.text()].join("\n").trim_end());
+        }
+        self.service.cancel(self.reference()).await.map(drop)
+    }
+
+    /// `rows` gets the size of a page. Keys move a question's text as far as it goes, and then the transcript.
+    async fn scroll(&mut self, mouse_row: Option<u16>, rows: impl Fn(isize) -> isize) -> Result<()> {
+        let on_question =
+            mouse_row.map_or(self.transcript.follows(), |row| !self.transcript.covers(row.into()));
+        let asked = self.questions.get_mut(self.current).filter(|_| on_question);
+        if !asked.is_some_and(|asked| asked.scroll(rows(asked.page())))
+            && self.transcript.scroll(rows(self.transcript.page()))
             && let Some(before) = self.before
         {
             let page =
@@ -108,6 +118,11 @@ impl App {
 
     async fn in_composer(&mut self, key: KeyEvent, control: bool) -> Result<()> {
         let (composer, before) = (&mut self.composer, self.focus.clone());
+        let key = match key.code {
+            Char('p') if control => Up.into(),
+            Char('n') if control => Down.into(),
+            _ => key,
+        };
         match key.code {
             Char('j') if control => composer.insert("\n"),
             Enter if !key.modifiers.is_empty() => composer.insert("\n"),
@@ -167,125 +182,22 @@ impl App {
         });
     }
 
-    async fn in_question(&mut self, key: KeyEvent) -> Result<()> {
-        let (open, asked) = (self.questions.len(), &self.questions[self.current]);
-        let pressed = key.code.as_char().map(String::from);
-        if let Some(answer) =
-            asked.question.options.iter().find(|answer| Some(&answer.key) == pressed.as_ref()).cloned()
-        {
-            return match answer.decision {
-                Decision::Deny if answer.option.is_none() => self.refuse(None).await,
-                decision => self.confirm(decision, answer.option, None).await,
-            };
-        }
-        let (on_hunk, is_edit) = (asked.current().is_some(), asked.question.change.is_some());
-        let asked = &mut self.questions[self.current];
-        match key.code {
-            Char(kind @ ('f' | 'c')) if kind == 'f' || on_hunk => {
-                self.focus = Focus::Reason { about_hunk: kind == 'c', draft: self.composer.text() };
-                self.composer.set("");
-            }
-            Char('+' | '=') if on_hunk => self.step(ReviewAction::Accept, None).await?,
-            Char('-') if on_hunk => self.step(ReviewAction::Reject, None).await?,
-            Char('u') if is_edit => self.step(ReviewAction::Undo, None).await?,
-            Down | Char('j') if on_hunk => asked.go_to(asked.hunk + 1),
-            Up | Char('k') if on_hunk => asked.go_to(asked.hunk.saturating_sub(1)),
-            Down => asked.scroll(1),
-            Up => asked.scroll(-1),
-            Char(way @ ('[' | ']')) => self.current = step_round(self.current, way == '[', open),
-            Char(all @ ('Y' | 'N')) if is_edit && open > 1 => {
-                let edits = self
-                    .questions
-                    .iter()
-                    .map(|asked| &asked.question)
-                    .filter(|question| question.change.is_some());
-                let ids: Vec<_> = edits.map(|question| question.id.clone()).collect();
-                let left = self
-                    .service
-                    .review_all(ReviewAllParams { ids: ids.clone(), accept: all == 'Y' })
-                    .await?
-                    .left;
-                ids.iter().filter(|id| !left.contains(id)).for_each(|id| self.close(id));
-                if !left.is_empty() {
-                    self.transcript
-                        .say(Level::Warning, "A change with a warning is only accepted by itself.");
-                }
-            }
-            // Someone who starts to write a message must not answer with one of its letters.
-            Char(c) if c.is_alphanumeric() || "/@!".contains(c) => {
-                self.focus = Focus::Composer;
-                self.in_composer(key, false).await?;
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn end_reason(&mut self) -> String {
-        let reason = self.composer.text();
-        if let Focus::Reason { draft, .. } = std::mem::replace(&mut self.focus, Focus::Question) {
-            self.composer.set(&draft);
-        }
-        reason
-    }
-
-    /// The hunks that were accepted stay so.
-    async fn refuse(&mut self, reason: Option<String>) -> Result<()> {
-        match self.questions[self.current].question.change.as_ref().is_some_and(|change| change.accepted > 0)
-        {
-            true => self.step(ReviewAction::RejectRest, reason).await,
-            false => self.confirm(Decision::Deny, None, reason).await,
-        }
-    }
-
-    async fn confirm(
-        &mut self,
-        decision: Decision,
-        option: Option<String>,
-        feedback: Option<String>,
-    ) -> Result<()> {
-        let id = self.questions[self.current].question.id.clone();
-        self.service
-            .confirm(ConfirmParams { id: id.clone(), decision, option, feedback, hunks: None, content: None })
-            .await?;
-        self.close(&id);
-        Ok(())
-    }
-
-    async fn step(&mut self, action: ReviewAction, comment: Option<String>) -> Result<()> {
-        let asked = &mut self.questions[self.current];
-        let (side, line) = match asked.current() {
-            Some(hunk) if hunk.after_lines == 0 => (Some(Side::Before), Some(hunk.before_start)),
-            hunk => (None, hunk.map(|hunk| hunk.after_start)),
-        };
-        let (id, revision) =
-            (asked.question.id.clone(), asked.question.change.as_ref().map_or(0, |change| change.revision));
-        let params = ReviewParams {
-            id: id.clone(),
-            revision,
-            action: Some(action),
-            side,
-            line,
-            comment,
-            ..Default::default()
-        };
-        let state = self.service.review(params).await?;
-        asked.question.change = Some(state.change);
-        asked.go_to(asked.hunk);
-        if state.done {
-            self.close(&id);
-        } else if action == ReviewAction::Comment {
-            self.transcript.say(Level::Info, "The model will get your comment on this hunk.");
-        }
-        Ok(())
-    }
-
     fn open(&mut self, menu: Menu) {
-        self.palette = Some(Palette { query: String::new(), choices: None, chosen: 0 });
-        self.later(palette::choices(menu, self.service.clone(), self.session.clone()), |app, choices| {
-            let choices = app.report(choices).unwrap_or_default();
-            app.palette.iter_mut().for_each(|palette| palette.choices = Some(choices.clone()));
-        });
+        self.palette = Some(Palette { menu, query: String::new(), choices: None, chosen: 0 });
+        let current = palette::current(menu, self);
+        self.later(
+            palette::choices(menu, self.service.clone(), self.session.clone()),
+            move |app, choices| {
+                let mut choices = app.report(choices).unwrap_or_default();
+                choices
+                    .iter_mut()
+                    .filter(|choice| choice.label == current)
+                    .for_each(|choice| choice.detail = format!("current  {}", choice.detail));
+                if let Some(palette) = app.palette.as_mut().filter(|palette| palette.menu == menu) {
+                    palette.choices = Some(choices);
+                }
+            },
+        );
     }
 
     fn in_palette(&mut self, key: KeyEvent, control: bool) -> Result<()> {
@@ -294,6 +206,7 @@ impl App {
         let (count, chosen) =
             (matches.len(), matches.get(palette.chosen).map(|choice| choice.action.clone()));
         match (key.code, chosen) {
+            (Esc, _) if palette.menu != Menu::Root => self.open(Menu::Root),
             (Esc, _) => self.palette = None,
             (Char('c' | 'k' | 'd'), _) if control => self.palette = None,
             (Up | Down, _) => palette.chosen = step_round(palette.chosen, key.code == Up, count),
@@ -306,7 +219,11 @@ impl App {
                     Action::Send(text) => self.send(text),
                     Action::Insert(text) => self.composer.set(&(text + &self.composer.text())),
                     Action::Theme(name) => self.choose_theme(name)?,
-                    Action::CopyReply => self.effects.extend(self.transcript.last_reply().map(Effect::Copy)),
+                    Action::CopyReply => {
+                        let reply = self.transcript.last_reply();
+                        self.hint = Some(if reply.is_some() { "Copied" } else { "There is no reply yet" });
+                        self.effects.extend(reply.map(Effect::Copy));
+                    }
                 }
             }
             _ => {}
@@ -315,6 +232,6 @@ impl App {
     }
 }
 
-fn step_round(place: usize, back: bool, count: usize) -> usize {
+pub fn step_round(place: usize, back: bool, count: usize) -> usize {
     (place + if back { count.saturating_sub(1) } else { 1 }) % count.max(1)
 }

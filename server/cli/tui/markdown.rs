@@ -64,6 +64,9 @@ impl Page {
                 self.end_line();
             }
             Event::Text(text) | Event::InlineHtml(text) => self.line.push(span(&*text, style)),
+            Event::Code(text) if theme.accent.fg.is_none() => {
+                self.line.push(span(format!("`{text}`"), style))
+            }
             Event::Code(text) => self.line.push(span(&*text, style.patch(theme.accent))),
             Event::SoftBreak | Event::HardBreak => self.end_line(),
             Event::TaskListMarker(done) => self.line.push(Span::raw(if done { "[x] " } else { "[ ] " })),
@@ -131,9 +134,11 @@ impl Page {
             TagEnd::List(_) => _ = self.lists.pop(),
             TagEnd::CodeBlock => {
                 let (language, code) = self.code.take().unwrap_or_default();
-                self.margins.push((Span::raw("  "), Span::raw("  ")));
-                highlighter.lines(&language, &code, &self.theme).iter().for_each(|line| self.put(line));
-                self.margins.pop();
+                for line in highlighter.lines(&language, &code, &self.theme) {
+                    self.margins.push((span("│ ", self.theme.faint), span("↪ ", self.theme.faint)));
+                    self.put(&line);
+                    self.margins.pop();
+                }
             }
             TagEnd::Link | TagEnd::Image if self.line.last().is_none_or(|text| text.content != self.link) => {
                 self.line.push(span(format!(" ({})", self.link), self.theme.faint))

@@ -1,5 +1,6 @@
 //! `margent` alone: the chat in a terminal.
 
+mod answers;
 mod app;
 mod composer;
 mod draw;
@@ -42,6 +43,7 @@ pub async fn run(start: Start, flags: Flags) -> Result<ExitCode> {
         let advice = "The chat needs a terminal. For one turn in a script, use `margent run PROMPT`.";
         return Err(Misconfigured(anyhow!(advice)).into());
     }
+    let fake = if flags.fake { " --fake" } else { "" };
     let (sender, mut inputs) = unbounded_channel();
     let (events, keys) = (sender.clone(), sender.clone());
     let service =
@@ -67,12 +69,16 @@ pub async fn run(start: Start, flags: Flags) -> Result<ExitCode> {
         for input in arrived.drain(..) {
             app.take(input).await;
         }
-        app.arm();
+        app.after_pause().await;
     }
     drop(screen);
     service.shutdown().await;
     if app.has_messages {
-        crate::manage::print(&format!("To go on with this session: margent --session {}", app.session))?;
+        app.transcript.last_reply().map(|reply| crate::manage::print(&reply)).transpose()?;
+        crate::manage::print(&format!(
+            "\nTo go on with this session: margent{fake} --session {}",
+            app.session
+        ))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -8,8 +8,9 @@ use strum::VariantNames;
 
 use super::theme;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum Menu {
+    #[strum(to_string = "Menu")]
     Root,
     Model,
     Mode,
@@ -37,6 +38,7 @@ pub struct Choice {
 }
 
 pub struct Palette {
+    pub menu: Menu,
     pub query: String,
     /// `None` while they load.
     pub choices: Option<Vec<Choice>>,
@@ -52,8 +54,20 @@ impl Palette {
             .flatten()
             .filter_map(|choice| Some((scorer.score(&choice.label)?, choice)))
             .collect();
-        scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
+        scored.sort_by_key(|(score, choice)| {
+            (std::cmp::Reverse(*score), choice.label.len() * self.query.len())
+        });
         scored.into_iter().map(|(_, choice)| choice).collect()
+    }
+}
+
+/// The label of what is chosen now, where the server does not say.
+pub fn current(menu: Menu, app: &super::app::App) -> String {
+    match menu {
+        Menu::Mode => app.status.mode.to_string(),
+        Menu::Effort => app.status.effort.unwrap_or(Effort::Default).to_string(),
+        Menu::Theme => theme::NAMES[app.theme.index].into(),
+        _ => String::new(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! An open question, as rows.
 
-use margent_protocol::{Change, Decision, Hunk, Question, Side};
+use margent_protocol::{Answer, Change, Decision, Hunk, Question, Side};
 use margent_workspace::output::visible;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -14,6 +14,8 @@ pub struct Asked {
     pub question: Question,
     /// The one that the keys act on.
     pub hunk: usize,
+    /// The keys are spelt out even where they leave little room.
+    pub all_keys: bool,
     /// The first row of the body in view. `None` is wherever the hunk starts.
     scroll: Option<usize>,
     /// The body's rows, each with its hunk, and the width, theme and revision that they are for.
@@ -23,7 +25,11 @@ pub struct Asked {
 
 impl Asked {
     pub fn new(question: Question) -> Self {
-        Self { question, hunk: 0, scroll: Some(0), body: None, height: 0 }
+        Self { question, hunk: 0, all_keys: false, scroll: Some(0), body: None, height: 0 }
+    }
+
+    pub fn answer(&self, key: char) -> Option<&Answer> {
+        self.question.options.iter().find(|answer| answer.key.starts_with(key))
     }
 
     pub fn current(&self) -> Option<&Hunk> {
@@ -39,9 +45,9 @@ impl Asked {
         self.height.saturating_sub(1).max(1) as isize
     }
 
-    /// The keys never act on a hunk that is out of view.
-    pub fn scroll(&mut self, rows: isize) {
-        let Some((_, body)) = &self.body else { return };
+    /// False if it could go no further. The keys never act on a hunk that is out of view.
+    pub fn scroll(&mut self, rows: isize) -> bool {
+        let Some((_, body)) = &self.body else { return false };
         let top =
             self.scroll.unwrap_or(0).saturating_add_signed(rows).min(body.len().saturating_sub(self.height));
         let in_view: Vec<_> = body.iter().skip(top).take(self.height).filter_map(|(hunk, _)| *hunk).collect();
@@ -49,7 +55,7 @@ impl Asked {
             .first()
             .zip(in_view.last())
             .map_or(self.hunk, |(first, last)| self.hunk.clamp(*first, *last));
-        self.scroll = Some(top);
+        self.scroll.replace(top) != Some(top)
     }
 
     /// `place` is its number among the open questions, and theirs.
@@ -67,9 +73,20 @@ impl Asked {
         {
             title += &format!(" · hunk {} of {hunks}", self.hunk + 1);
         }
+        if let Some(Change { accepted, rejected, .. }) =
+            self.question.change.as_ref().filter(|change| change.accepted + change.rejected > 0)
+        {
+            title += &format!(" · {accepted} accepted, {rejected} rejected");
+        }
         title.extend((place.1 > 1).then(|| format!(" · question {} of {}", place.0 + 1, place.1)));
         let mut rows = hang(span("? ", theme.warning.bold()), &title, Style::new().bold(), width);
-        let keys = flow(self.keys(theme, focused, place.1 > 1), width);
+        let phrases = self.keys(theme, focused, place.1 > 1);
+        let mut keys = flow(phrases.clone(), width);
+        if !self.all_keys && keys.len() > most / 3 {
+            let letters = phrases.into_iter().map(|mut phrase| phrase.remove(0));
+            keys =
+                wrap(&[], &[], &letters.chain([span("? explains", theme.faint)]).collect::<Spans>(), width);
+        }
         let key = (width, theme.index, self.question.change.as_ref().map_or(0, |change| change.revision));
         self.body.take_if(|(made_for, _)| *made_for != key);
         let (_, body) = self.body.get_or_insert_with(|| (key, body(&self.question, theme, width)));
@@ -88,8 +105,13 @@ impl Asked {
             rows.push([bar].into_iter().chain(row.spans.clone()).collect());
         }
         if body.len() > self.height {
-            let below = body.len() - top - self.height;
-            rows.push(span(format!("  {top} rows above, {below} below (PgUp, PgDn)"), theme.warning).into());
+            rows.push(
+                span(
+                    format!("  rows {}-{} of {} (PgUp, PgDn)", top + 1, top + self.height, body.len()),
+                    theme.warning,
+                )
+                .into(),
+            );
         }
         rows.extend(keys);
         rows
@@ -99,6 +121,9 @@ impl Asked {
         let options =
             self.question.options.iter().map(|answer| match (answer.decision, &self.question.change) {
                 (Decision::Deny, Some(change)) if change.accepted > 0 => (&*answer.key, "Reject the rest"),
+                (Decision::Allow, Some(change)) if change.accepted + change.rejected > 0 => {
+                    (&*answer.key, "Accept the rest")
+                }
                 _ => (&*answer.key, &*answer.label),
             });
         let mut keys: Vec<_> = options.chain([("f", "Say no in your own words")]).collect();
@@ -165,6 +190,11 @@ fn diff(change: &Change, theme: &Theme, width: usize) -> Vec<(Option<usize>, Row
             at = word.end;
         }
         spans.push(span(visible(&text[at..]), style));
+        let (whole, lines) = if after { (&change.after, new.len()) } else { (&change.before, old.len()) };
+        spans.extend(
+            (hunk.is_some() && number + 1 == lines && !whole.ends_with('\n'))
+                .then(|| span("  (no newline at end)", theme.faint)),
+        );
         let first = [span(format!("{:>digits$} ", number + 1), theme.faint), span(sign, style)];
         wrap(&first, &[Span::raw(" ".repeat(digits + 2))], &spans, width)
             .into_iter()

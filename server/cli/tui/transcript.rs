@@ -139,6 +139,10 @@ impl Transcript {
         self.top.is_none()
     }
 
+    pub fn covers(&self, row: usize) -> bool {
+        row < self.height
+    }
+
     pub fn follow(&mut self) {
         self.top = None;
     }

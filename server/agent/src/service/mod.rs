@@ -180,7 +180,8 @@ impl Service {
             session.adopt(&self.host, &*self.host.settings()?, tail.prefs);
             session.state.lock().drawn = head;
         }
-        if idle && tail.unfinished {
+        // A turn of ours that ended while the log was being read has left more than was read.
+        if idle && tail.unfinished && head >= drawn {
             recovery::recover(&self.host, session).await;
         }
         Ok(head)
