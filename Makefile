@@ -16,7 +16,7 @@ IN_DESKTOP := cd editors/desktop && CARGO_TARGET_DIR="$(DESKTOP)"
 DESKTOP_CHECKS := $(if $(filter Linux,$(shell uname)),lint-desktop test-desktop)
 
 .PHONY: help run test lint format generate vsix bench pages debug release
-.PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-extensions test-acp test-nvim test-vscode test-browser test-llama
+.PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-extensions test-acp test-terminal test-nvim test-vscode test-browser test-llama
 .PHONY: desktop desktop-page lint-desktop test-desktop
 .NOTPARALLEL:
 
@@ -26,7 +26,7 @@ help:
 run: release ## Open Neovim with the plugin, in DIR with your model, or in a demo if you have none
 	@scripts/run.sh "$(RELEASE)" "$(DIR)"
 
-test: lint test-rust test-server test-extensions test-acp test-nvim test-browser test-vscode $(DESKTOP_CHECKS) ## Run every check and test
+test: lint test-rust test-server test-extensions test-acp test-terminal test-nvim test-browser test-vscode $(DESKTOP_CHECKS) ## Run every check and test
 
 lint: lint-rust lint-lua lint-ts lint-python ## Check formatting, lints and types
 
@@ -90,6 +90,10 @@ test-acp: debug ## Test `margent acp` with the protocol's own SDK as the client
 	$(NEED) python services acp
 	export PATH="$(CACHE)/peers/bin:$$PATH"; $(PYTEST) tests/acp --numprocesses 4 $(ARGS)
 
+test-terminal: debug ## Test the terminal chat through a pseudo-terminal
+	$(NEED) python services man
+	$(PYTEST) tests/terminal --numprocesses 2 $(ARGS)
+
 test-nvim: debug ## Test the plugin in a real Neovim
 	$(NEED) python services nvim
 	$(PYTEST) tests/nvim $(ARGS)
@@ -135,6 +139,7 @@ desktop: desktop-page release ## Package the desktop app with the server inside
 bench: vsix ## Measure Margent beside Codex and pi, then the stores, extensions, completion and editors (Linux)
 	$(NEED) python services peers nvim vscode
 	export PATH="$(CACHE)/peers/bin:$$PATH"; $(BENCH) python bench/agent_bench.py --agents margent codex pi
+	export PATH="$(CACHE)/peers/bin:$$PATH"; $(BENCH) python bench/terminal_bench.py
 	$(BENCH) python bench/store_bench.py
 	$(BENCH) python bench/extension_bench.py
 	$(BENCH) python bench/completion_bench.py

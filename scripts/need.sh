@@ -131,6 +131,9 @@ for name in "$@"; do
         system redis-server redis-server
         [ "$(uname)" != Linux ] || system bwrap bubblewrap
         ;;
+    man)
+        system man man-db
+        ;;
     peers)
         system ip iproute2
         system rg ripgrep
