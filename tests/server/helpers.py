@@ -1,6 +1,7 @@
 """Shorthand for the server's tests."""
 
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -88,6 +89,16 @@ def transcript(editor, id=None):
         page = session.request("history", before=page["before"])
         events = page["events"] + events
     return Turn(events)
+
+
+def tree(project):
+    """Each file's bytes and mode, and each link's target."""
+    paths = [*project.root.rglob("*"), *project.outside.rglob("*")]
+    return {
+        path: os.readlink(path) if path.is_symlink() else (path.read_bytes(), path.stat().st_mode)
+        for path in paths
+        if path.is_symlink() or path.is_file()
+    }
 
 
 def child_of(project):

@@ -77,10 +77,13 @@ def test_line_endings_and_a_missing_last_newline_stay(project, inline):
     assert project.read("b.txt") == "one\r\nTWO\r\nTHREE"
 
 
-def test_an_empty_buffer_can_be_filled(editor, inline):
+@pytest.mark.parametrize("saved", [True, False], ids=["saved", "never saved"])
+def test_an_empty_buffer_can_be_filled(project, editor, inline, saved):
+    if saved:
+        project.write("new.txt", "")
     buffer = editor.open("new.txt", "")
-    inline(fenced("first"), path="new.txt", startLine=1, endLine=1).finish("allow")
-    assert buffer.text.strip() == "first"
+    turn = inline(fenced("first"), path="new.txt", startLine=1, endLine=1).finish("allow")
+    assert buffer.text.strip() == "first", turn.said
 
 
 @pytest.mark.parametrize(
