@@ -48,7 +48,7 @@ class Chat(Terminal):
 
     def answer(self, key, *texts):
         self.armed(*texts)
-        self.press(key)
+        self.press(key, "enter")
 
     def choose(self, *labels):
         """Goes through the menu."""

@@ -134,6 +134,18 @@ def test_a_message_during_a_turn_steers_it_and_can_be_taken_back(chat, model):
     assert "go right" in model.last.user and "go left" not in model.last.user
 
 
+def test_cancelling_puts_a_queued_message_back_in_the_input(chat, model):
+    model.script(["Working.", Hold()])
+    chat.send()
+    chat.see("Working.")
+    chat.send("go left")
+    chat.see("queued")
+    chat.press("esc")
+    chat.see("Cancelled")
+    chat.see_input("go left")
+    assert chat.text.count("go left") == 1
+
+
 def test_shift_tab_goes_round_the_safe_modes(chat):
     for mode in ("edits", "plan", "ask"):
         chat.press("shift+tab")

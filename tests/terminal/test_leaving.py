@@ -1,5 +1,6 @@
 """Every way out gives the terminal back."""
 
+import re
 import shlex
 import signal
 
@@ -16,6 +17,7 @@ def test_leaving_restores_the_terminal_and_says_how_to_go_on(chat, project, keys
     chat.type(keys)
     assert chat.ended() == 0
     chat.assert_restored()
+    assert "Done." in chat.afterwards
     assert f"--session {project.editor().sessions()[0]['sessionId']}" in chat.afterwards
 
 
@@ -24,6 +26,19 @@ def test_a_draft_is_not_lost_to_a_key_that_leaves(chat):
     chat.see_input("ab")
     chat.press("ctrl+c", "c")
     chat.see_input("c")
+
+
+def test_one_ctrl_c_too_many_does_not_leave(chat):
+    chat.press("a", "ctrl+c", "ctrl+c")
+    chat.see_footer("again to leave")
+    chat.ask()
+
+
+def test_the_reply_that_stays_behind_holds_no_escape_sequence(chat, model):
+    model.script("Before \x1b]0;title\x07\x1bc\x9b2J after.")
+    chat.ask(until="after.")
+    chat.leave()
+    assert re.search(r"Before[ -~]*after", chat.afterwards)
 
 
 @linux_only
@@ -50,10 +65,8 @@ def test_closing_the_window_leaves_nothing_running(start, project, model):
     assert_ends(child)
 
 
-def test_a_panic_restores_the_terminal_and_can_be_read(start, project):
-    project.env["MARGENT_TEST_PANIC"] = "1"  # only a debug build heeds it
-    chat = start()
-    chat.press("f12")
+def test_a_panic_restores_the_terminal_and_can_be_read(chat):
+    chat.press("f12")  # panics in a debug build
     assert chat.ended() != 0
     chat.assert_restored()
     assert "panicked" in chat.afterwards

@@ -42,7 +42,7 @@ def changed(project):
 @pytest.mark.parametrize(("key", "runs"), [("y", True), ("n", False)])
 def test_a_command_is_allowed_or_denied(asked, project, key, runs):
     assert not project.exists("made") and b"\x07" in asked.output
-    asked.answer(key)
+    asked.press(key)
     asked.idle("Done.")
     assert project.exists("made") == runs
 
@@ -67,7 +67,10 @@ def test_esc_goes_back_from_a_reason_and_then_cancels(asked, project, model):
 @pytest.mark.parametrize(("key", "lasts"), [("a", False), ("w", True)])
 def test_always_covers_the_session_or_the_workspace(asked, project, model, key, lasts):
     model.script(shell("touch made"), shell("touch other"))
-    asked.answer(key)
+    asked.press(key)
+    asked.see("Enter confirms: Always")
+    assert not project.exists("made")
+    asked.press("enter")
     asked.answer("n", "? Run touch other")
     asked.idle("Done.")
     assert asked.text.count("● Run touch made") == 2
@@ -183,7 +186,7 @@ def test_a_question_that_appears_leaves_the_draft_its_keys(chat, project, model)
     chat.see_input("try a way")
     chat.press("tab")
     chat.wait(lambda: chat.cursor is None)
-    chat.press("n")
+    chat.press("n", "enter")
     chat.see("Done.")
     assert chat.input == "try a way" and not project.exists("made")
 
@@ -207,6 +210,42 @@ def test_starting_a_message_at_a_question_answers_nothing(asked, project, messag
     asked.see_input(message)
     asked.see("? Run touch made")
     assert not project.exists("made") and "ask" in asked.footer
+
+
+@pytest.mark.parametrize("keys", ["y\ry\r", "++", "+y\r", "y\rY\r"])
+def test_a_key_pressed_twice_does_not_answer_the_next_question(batch, project, keys):
+    batch.type(keys)
+    batch.see("+new b")
+    batch.press("esc")
+    batch.see("Cancelled")
+    assert changed(project) in ("", "a")
+
+
+def test_a_command_of_several_lines_shows_as_such(chat, model):
+    model.script(shell("echo one\ntouch two"))
+    chat.send()
+    chat.armed()
+    assert "touch two" in [row.strip() for row in chat.rows]
+
+
+def test_the_transcript_can_be_read_while_a_question_waits(chat, model):
+    model.script([lines(40), shell("touch made")])
+    chat.send()
+    chat.armed()
+    chat.press("pgup", "pgup")
+    chat.see("line 1\n", "? Run touch made")
+
+
+def test_a_message_at_a_question_denies_it_in_those_words(asked, project, model):
+    asked.ask("no, use yarn")
+    assert "no, use yarn" in model.last.text and not project.exists("made")
+
+
+def test_answers_keep_their_labels_when_there_is_room(start, model):
+    model.script(shell("cargo test --workspace --all-targets -- --nocapture"))
+    chat = start(columns=80, rows=24)
+    chat.send()
+    chat.armed("y Allow", "n Deny")
 
 
 def test_enter_and_a_paste_answer_nothing(asked, project):

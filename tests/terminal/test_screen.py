@@ -130,6 +130,8 @@ def test_a_small_window_shows_the_hunk_that_the_keys_act_on(start, project, mode
     chat.send()
     chat.answer("down", "-line 3", "+three")
     chat.see("-line 20", "+twenty")
+    chat.press("?")
+    chat.see("Accept hunk")
 
 
 @pytest.mark.parametrize(

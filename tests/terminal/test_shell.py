@@ -44,10 +44,10 @@ def test_piped_input_that_cannot_be_sent_is_refused(project, model, input, cause
 
 
 def test_run_in_a_terminal_waits_for_no_input_and_prints_no_escape_sequence(start, model):
-    model.script("Before \x1b]0;title\x07\x1b[2J after.")
+    model.script("Before \x1b]0;title\x07\x1b[2J\x9b2J after.")
     terminal = start("run", "Go.", until="after.")
     assert terminal.ended() == 0
-    assert b"\x1b" not in terminal.output and b"\x07" not in terminal.output
+    assert terminal.output.decode().strip().isprintable()
 
 
 @pytest.mark.parametrize(
