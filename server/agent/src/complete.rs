@@ -96,6 +96,7 @@ impl Completer {
             } else {
                 format!("@{name}{range}")
             },
+            argument: None,
             detail: detail.map(Into::into),
         };
         Ok(scored.into_iter().take(MAX_ITEMS).map(item).collect())

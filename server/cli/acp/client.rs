@@ -1,6 +1,6 @@
 //! What we send to an ACP client, and ask of it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -36,14 +36,36 @@ impl Peer {
     }
 }
 
+#[derive(Clone)]
+pub struct Project {
+    pub service: margent_agent::Service,
+    pub files: std::sync::Arc<ClientFiles>,
+}
+
+impl Project {
+    pub fn absolute(&self, path: &str) -> String {
+        self.files.spell(&self.service.workspace().spelt(path))
+    }
+}
+
 /// The client's view of one workspace's files.
 pub struct ClientFiles {
     pub peer: std::sync::Arc<Peer>,
     /// ACP asks in the name of a session, and any of the workspace's sees the same files.
     pub session: Mutex<String>,
+    /// A real folder, and what the client calls it if it came through a link.
+    pub spelling: Mutex<(PathBuf, PathBuf)>,
 }
 
 impl ClientFiles {
+    pub fn spell(&self, real: &Path) -> String {
+        let (folder, spelt) = &*self.spelling.lock();
+        real.strip_prefix(folder)
+            .map_or(real.to_owned(), |rest| spelt.join(rest))
+            .to_string_lossy()
+            .into_owned()
+    }
+
     async fn request(&self, method: &str, mut params: Value) -> Result<Value> {
         params["sessionId"] = self.session.lock().clone().into();
         tokio::time::timeout(PATIENCE, self.peer.request(method, params))
@@ -56,7 +78,7 @@ impl ClientFiles {
 impl Files for ClientFiles {
     async fn read(&self, path: &Path) -> Option<String> {
         self.peer.files.get().filter(|files| files.read_text_file)?;
-        let answer = self.request("fs/read_text_file", json!({"path": path.to_str()?})).await.ok()?;
+        let answer = self.request("fs/read_text_file", json!({"path": self.spell(path)})).await.ok()?;
         answer["content"].as_str().map(Into::into)
     }
 
@@ -65,7 +87,6 @@ impl Files for ClientFiles {
     }
 
     async fn write(&self, path: &Path, text: &str) -> Result<()> {
-        let path = path.to_str().context("its name is not Unicode")?;
-        self.request("fs/write_text_file", json!({"path": path, "content": text})).await.map(drop)
+        self.request("fs/write_text_file", json!({"path": self.spell(path), "content": text})).await.map(drop)
     }
 }

@@ -4,22 +4,22 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use agent_client_protocol::v1::schema::{self, ContentBlock, EmbeddedResourceResource, McpServer};
+use agent_client_protocol::v1::schema::{self, McpServer};
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, Error, UntypedMessage};
 use anyhow::{Context, Result, bail, ensure};
 use margent_agent::config::Flags;
 use margent_agent::{Refusal, Service};
 use margent_protocol::*;
-use margent_workspace::Workspace;
-use margent_workspace::editor::path_of;
+use margent_workspace::{Workspace, real_path};
+
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
-use super::client::{ClientFiles, Peer};
+use super::client::{ClientFiles, Peer, Project};
 use super::relay::{self, Input};
 use super::updates;
 
@@ -31,10 +31,27 @@ pub struct Server {
     sessions: Mutex<HashMap<String, Project>>,
 }
 
-#[derive(Clone)]
-struct Project {
-    service: Service,
-    files: Arc<ClientFiles>,
+/// ACP has a code of its own for this.
+#[derive(Debug)]
+struct NoSuchSession;
+
+impl std::fmt::Display for NoSuchSession {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("The session is not open")
+    }
+}
+
+fn bad_params(why: &str) -> Refusal {
+    Refusal::BadParams(serde::de::Error::custom(why))
+}
+
+fn failure(error: anyhow::Error) -> Error {
+    let code = match Refusal::code(&error) {
+        _ if error.is::<NoSuchSession>() => -32002,
+        code @ (-32601 | -32602) => code,
+        _ => -32603,
+    };
+    Error::new(code as i32, format!("{error:#}"))
 }
 
 fn parse<T: DeserializeOwned>(params: Value) -> Result<T> {
@@ -57,11 +74,11 @@ impl Server {
         let answered = crate::guarded(self.call(&method, params)).await;
         let opened = answered.as_ref().ok().filter(|_| ["session/new", "session/load"].contains(&&*method));
         let opened = opened.and_then(|result| result["sessionId"].as_str().map(String::from).or(named));
-        _ = responder.respond_with_result(
-            answered.map_err(|error| Error::new(Refusal::code(&error) as i32, format!("{error:#}"))),
-        );
+        _ = responder.respond_with_result(answered.map_err(failure));
         // A client drops updates for a session that it has not been given yet.
-        _ = opened.map(|session| self.relay.send(Input::Ready(session)));
+        if let Some(session) = opened {
+            _ = self.relay.send(Input::Ready(session));
+        }
     }
 
     pub async fn call(&self, method: &str, params: Value) -> Result<Value> {
@@ -83,7 +100,7 @@ impl Server {
             }
             "session/new" => {
                 let schema::NewSessionRequest { cwd, mcp_servers, .. } = parse(params)?;
-                let project = self.project(Some(&cwd), &mcp_servers)?;
+                let project = self.enter(&cwd, &mcp_servers)?;
                 let opened = project.service.new_session(Empty {}).await?;
                 let id = opened.session_id.clone();
                 let mut result = self.open(project, opened).await?;
@@ -110,13 +127,37 @@ impl Server {
         futures::future::join_all(projects.iter().map(|project| project.service.shutdown())).await;
     }
 
-    fn project(&self, folder: Option<&Path>, servers: &[McpServer]) -> Result<Project> {
-        ensure!(folder.is_none_or(Path::is_absolute), "`cwd` must be an absolute path.");
-        let root = crate::workspace_root(folder.map(Into::into))?;
+    /// The project for a session that is about to open.
+    fn enter(&self, folder: &Path, servers: &[McpServer]) -> Result<Project> {
+        let project = self.project(folder)?;
+        project.service.set_mcp_servers(servers.iter().filter_map(mcp_entry))?;
+        let within = |spelt: &Path| {
+            Some((
+                real_path(spelt).ok().filter(|real| project.service.workspace().contains(real))?,
+                spelt.into(),
+            ))
+        };
+        *project.files.spelling.lock() = folder.ancestors().map_while(within).last().unwrap_or_default();
+        Ok(project)
+    }
+
+    fn project(&self, folder: &Path) -> Result<Project> {
+        ensure!(
+            folder.is_absolute() && folder.is_dir(),
+            bad_params(&format!(
+                "`cwd` must be the absolute path of a folder, and {} is not",
+                folder.display()
+            ))
+        );
+        let root = crate::workspace_root(Some(folder.into()))?;
         let mut workspaces = self.workspaces.lock();
         if !workspaces.contains_key(&root) {
             let (files, relay) = (
-                Arc::new(ClientFiles { peer: self.peer.clone(), session: Mutex::default() }),
+                Arc::new(ClientFiles {
+                    peer: self.peer.clone(),
+                    session: Mutex::default(),
+                    spelling: Mutex::default(),
+                }),
                 self.relay.clone(),
             );
             let workspace = Workspace::new(root.clone(), Default::default(), None).lent(files.clone());
@@ -125,19 +166,15 @@ impl Server {
             })?;
             workspaces.insert(root.clone(), Project { service, files });
         }
-        for (name, entry) in servers.iter().filter_map(mcp_entry) {
-            workspaces[&root]
-                .service
-                .add_mcp_server(name, entry)
-                .with_context(|| format!("The MCP server {name}"))?;
-        }
+
         Ok(workspaces[&root].clone())
     }
 
     fn of(&self, session: &str) -> Result<Project> {
         let project = self.sessions.lock().get(session).cloned();
         let project = project
-            .with_context(|| format!("No session {session:?} is open. Use session/new or session/load."))?;
+            .with_context(|| format!("use session/new or session/load first, for {session:?}"))
+            .context(NoSuchSession)?;
         *project.files.session.lock() = session.to_owned();
         Ok(project)
     }
@@ -149,18 +186,21 @@ impl Server {
             "configOptions": updates::config_options(&project.service, &opened.status),
         });
         self.sessions.lock().insert(opened.session_id.clone(), project.clone());
-        let (service, (done, replayed)) = (self.of(&opened.session_id)?.service, oneshot::channel());
-        _ = self.relay.send(Input::Open(service, opened, done));
+        let (project, (done, replayed)) = (self.of(&opened.session_id)?, oneshot::channel());
+        _ = self.relay.send(Input::Open(project, opened, done));
         replayed.await?;
         Ok(result)
     }
 
     async fn load(&self, request: schema::LoadSessionRequest) -> Result<Value> {
         let (project, session_id) =
-            (self.project(Some(&request.cwd), &request.mcp_servers)?, request.session_id.to_string());
+            (self.enter(&request.cwd, &request.mcp_servers)?, request.session_id.to_string());
         project.files.session.lock().clone_from(&session_id);
-        let mut opened =
-            project.service.resume_session(ResumeParams { session_id: Some(session_id.clone()) }).await?;
+        let mut opened = project
+            .service
+            .resume_session(ResumeParams { session_id: Some(session_id.clone()) })
+            .await
+            .context(NoSuchSession)?;
         ensure!(opened.session_id == session_id, "Give the session's whole id, {}.", opened.session_id);
         let mut pages = vec![std::mem::take(&mut opened.events)];
         while let Some(before) = opened.before {
@@ -178,15 +218,23 @@ impl Server {
         schema::ListSessionsRequest { cwd, cursor, .. }: schema::ListSessionsRequest,
     ) -> Result<Value> {
         const PAGE: usize = 100;
-        let service = self.project(cwd.as_deref(), &[])?.service;
-        let skip: usize =
-            cursor.map_or(Ok(0), |cursor| cursor.parse()).context("That is not a cursor of ours")?;
-        let all = service
-            .list_sessions(ListSessionsParams { query: None, limit: Some(skip.saturating_add(PAGE + 1)) })
-            .await?
-            .sessions;
-        let folder = cwd.as_deref().unwrap_or(service.workspace().root()).to_string_lossy();
-        let describe = |info: &SessionInfo| {
+        let skip: usize = cursor
+            .map_or(Ok(0), |cursor| cursor.parse())
+            .map_err(|_| bad_params("that is not a cursor of ours"))?;
+        let mut folders =
+            cwd.map_or_else(|| self.workspaces.lock().keys().cloned().collect(), |folder| vec![folder]);
+        folders.extend(folders.is_empty().then(std::env::current_dir).transpose()?);
+        let (mut all, limit) = (Vec::new(), Some(skip.saturating_add(PAGE + 1)));
+        for folder in &folders {
+            let listed = self
+                .project(folder)?
+                .service
+                .list_sessions(ListSessionsParams { query: None, limit })
+                .await?;
+            all.extend(listed.sessions.into_iter().map(|info| (info, folder.to_string_lossy())));
+        }
+        all.sort_by_key(|(info, _)| std::cmp::Reverse(info.updated_at));
+        let describe = |(info, folder): &(SessionInfo, _)| {
             let updated =
                 jiff::Timestamp::from_millisecond(info.updated_at as i64).ok().map(|time| time.to_string());
             json!({"sessionId": info.session_id, "cwd": folder, "title": info.title, "updatedAt": updated})
@@ -200,30 +248,7 @@ impl Server {
     async fn prompt(&self, request: schema::PromptRequest) -> Result<Value> {
         let session_id = request.session_id.to_string();
         let service = self.of(&session_id)?.service;
-        let (mut text, mut attachments) = (String::new(), Vec::new());
-        for block in request.prompt {
-            match block {
-                ContentBlock::Text(block) => text += &block.text,
-                ContentBlock::Image(image) => {
-                    attachments.push(Attachment { data: Some(image.data), ..Default::default() })
-                }
-                ContentBlock::ResourceLink(link) => {
-                    match path_of(&link.uri).map(|path| service.workspace().label(&path)) {
-                        Some(label) if !label.contains(['"', '\n']) => text += &format!(" @\"{label}\" "),
-                        _ => attachments.push(Attachment { text: Some(link.uri), ..Default::default() }),
-                    }
-                }
-                ContentBlock::Resource(embedded) => attachments.push(attachment(embedded.resource)?),
-                _ => bail!("A prompt can hold text, images and resources."),
-            }
-        }
-        let prompt = PromptParams {
-            session_id: session_id.clone(),
-            text: text.trim().into(),
-            attachments: Some(attachments),
-            ..Default::default()
-        };
-        service.prompt(prompt).await?;
+        service.prompt(super::prompt::read(service.workspace(), request)?).await?;
         let (sender, ended) = oneshot::channel();
         _ = self.relay.send(Input::AwaitEnd(session_id, sender));
         Ok(json!({"stopReason": ended.await??}))
@@ -235,33 +260,15 @@ impl Server {
         option: &str,
         value: &Value,
     ) -> Result<Value> {
-        ensure!(["mode", "model", "effort"].contains(&option), "There is no option {option:?}.");
+        ensure!(
+            ["mode", "model", "effort"].contains(&option),
+            bad_params(&format!("there is no option {option:?}"))
+        );
+        ensure!(value.is_string(), bad_params("the value must be a string"));
         let service = self.of(&session_id)?.service;
         let status = service.configure(parse(json!({"sessionId": session_id, option: value}))?).await?;
         Ok(json!({"configOptions": updates::config_options(&service, &status)}))
     }
-}
-
-fn attachment(resource: EmbeddedResourceResource) -> Result<Attachment> {
-    Ok(match resource {
-        EmbeddedResourceResource::TextResourceContents(contents) => {
-            let path = path_of(&contents.uri).map(|path| path.to_string_lossy().into_owned());
-            // A selection ends in `#L10:20` or `#L10-20`.
-            let lines = contents.uri.rsplit_once("#L").map(|(_, lines)| lines).unwrap_or_default();
-            let mut lines = lines.split(|c: char| !c.is_ascii_digit()).filter_map(|line| line.parse().ok());
-            Attachment {
-                path,
-                start_line: lines.next(),
-                end_line: lines.next(),
-                text: Some(contents.text),
-                data: None,
-            }
-        }
-        EmbeddedResourceResource::BlobResourceContents(contents) => {
-            Attachment { data: Some(contents.blob), ..Default::default() }
-        }
-        _ => bail!("A resource must be text or an image."),
-    })
 }
 
 /// As `mcp.json` would have it.

@@ -2,6 +2,7 @@
 
 mod client;
 mod methods;
+mod prompt;
 mod relay;
 mod updates;
 

@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use margent_agent::Service;
+
 use margent_protocol::*;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 
-use super::client::Peer;
+use super::client::{Peer, Project};
 use super::updates::{self, block, fenced};
 
 /// Each update replaces a call's whole output, so only this much of the end is sent.
@@ -22,7 +22,7 @@ const LEFT_TO_CLIENT: [&str; 4] = ["new", "resume", "save", "exit"];
 pub enum Input {
     Event(SessionEvent),
     /// Replays the session, and says when it has.
-    Open(Service, Opened, oneshot::Sender<()>),
+    Open(Project, Opened, oneshot::Sender<()>),
     /// The client has been given the session.
     Ready(String),
     /// Gives the stop reason of the running turn.
@@ -31,7 +31,7 @@ pub enum Input {
 
 struct Relay {
     peer: Arc<Peer>,
-    service: Service,
+    project: Project,
     session: String,
     seq: u64,
     status: Status,
@@ -51,8 +51,8 @@ pub fn start(peer: Arc<Peer>) -> UnboundedSender<Input> {
         let mut relays: HashMap<String, Relay> = HashMap::new();
         while let Some(input) = inputs.recv().await {
             match input {
-                Input::Open(service, opened, done) => {
-                    let mut relay = Relay::replay(peer.clone(), service, opened);
+                Input::Open(project, opened, done) => {
+                    let mut relay = Relay::replay(peer.clone(), project, opened);
                     if let Some(earlier) = relays.remove(&relay.session) {
                         earlier.asking.values().for_each(|(request, _)| request.abort());
                         relay.waiting = earlier.waiting;
@@ -81,7 +81,7 @@ pub fn start(peer: Arc<Peer>) -> UnboundedSender<Input> {
 impl Relay {
     fn replay(
         peer: Arc<Peer>,
-        service: Service,
+        project: Project,
         Opened { session_id, events, seq, status, .. }: Opened,
     ) -> Self {
         let (questions, events) =
@@ -89,7 +89,7 @@ impl Relay {
         let (calls, asking, waiting) = Default::default();
         let mut relay = Self {
             peer,
-            service,
+            project,
             session: session_id,
             seq,
             status,
@@ -105,16 +105,19 @@ impl Relay {
 
     async fn ready(&mut self) {
         let commands =
-            self.service.complete(CompleteParams { text: "/".into() }).await.map(|found| found.items);
+            self.project.service.complete(CompleteParams { text: "/".into() }).await.map(|found| found.items);
         let offered =
             commands.iter().flatten().filter(|command| !LEFT_TO_CLIENT.contains(&&command.text[1..]));
-        let describe = |command: &Completion| json!({"name": command.text[1..], "description": command.detail.as_deref().unwrap_or_default()});
+        let describe = |command: &Completion| {
+            let input = command.argument.as_ref().map(|hint| json!({"hint": hint}));
+            json!({"name": command.text[1..], "description": command.detail.as_deref().unwrap_or_default(), "input": input})
+        };
         self.send(
             "available_commands_update",
             json!({"availableCommands": offered.map(describe).collect::<Vec<_>>()}),
         );
         let status = self.status.clone();
-        (self.status.tasks, self.status.context_tokens) = Default::default();
+        (self.status.tasks, self.status.context_tokens, self.status.title) = Default::default();
         self.follow(status);
         self.held.take().into_iter().flatten().for_each(|event| self.pass_on(event));
     }
@@ -133,16 +136,25 @@ impl Relay {
         let (item, replayed) = (item_id.unwrap_or_default(), seq == 0);
         match event {
             Event::UserMessage(message) if replayed => {
-                self.send("user_message_chunk", json!({"content": block(&message.text)}))
+                let attached = message
+                    .attachments
+                    .iter()
+                    .filter(|name| !message.text.contains(*name))
+                    .map(|name| format!("\n[{name}]"));
+                let text = message.text.clone() + &attached.collect::<String>();
+                self.send(
+                    "user_message_chunk",
+                    json!({"messageId": item, "content": block(text.trim_start())}),
+                )
             }
             Event::TextDelta(delta) => {
-                self.send("agent_message_chunk", json!({"content": block(&delta.text)}))
+                self.send("agent_message_chunk", json!({"messageId": item, "content": block(&delta.text)}))
             }
             Event::ReasoningDelta(delta) => {
-                self.send("agent_thought_chunk", json!({"content": block(&delta.text)}))
+                self.send("agent_thought_chunk", json!({"messageId": item, "content": block(&delta.text)}))
             }
             Event::ToolUseStart(call) | Event::ToolUseEnd(call) => {
-                self.show_call(&item, updates::call(&self.service, &call))
+                self.show_call(&item, updates::call(&self.project, &call))
             }
             Event::ChangePreview(preview) => self.show_call(
                 &item,
@@ -154,7 +166,7 @@ impl Relay {
                 let update = json!({"status": "in_progress", "content": [fenced("", output)]});
                 self.show_call(&item, update);
             }
-            Event::ToolResult(result) => self.end_call(&item, updates::result(&self.service, &result)),
+            Event::ToolResult(result) => self.end_call(&item, updates::result(&self.project, &result)),
             Event::ItemRemoved(_) if self.calls.contains_key(&item) => {
                 self.end_call(&item, json!({"status": "failed"}))
             }
@@ -227,8 +239,18 @@ impl Relay {
         if (now.mode, &now.model, now.effort) != (was.mode, &was.model, was.effort) {
             self.send(
                 "config_option_update",
-                json!({"configOptions": updates::config_options(&self.service, &now)}),
+                json!({"configOptions": updates::config_options(&self.project.service, &now)}),
             );
+        }
+        if now.title != was.title {
+            self.send("session_info_update", json!({"title": now.title}));
+        }
+        // Calls run in order, so the one that has started is the first with no result.
+        let block_of = |item: &&String| item.rsplit('.').next().and_then(|block| block.parse::<usize>().ok());
+        let started =
+            now.activity != was.activity && matches!(now.activity.as_deref(), Some("running" | "fetching"));
+        if let Some(first) = self.calls.keys().min_by_key(block_of).filter(|_| started).cloned() {
+            self.show_call(&first, json!({"status": "in_progress"}));
         }
         if now.tasks != was.tasks {
             self.send("plan", updates::plan(&now.tasks));
@@ -248,20 +270,20 @@ impl Relay {
         let own =
             question.item_id.clone().filter(|item| self.calls.contains_key(item) && !taken.contains(item));
         let (call, mut shown) =
-            (own.unwrap_or(question.id.clone()), updates::question(&self.service, &question));
+            (own.unwrap_or(question.id.clone()), updates::question(&self.project, &question));
         self.show_call(&call, shown.clone());
         shown["toolCallId"] = call.clone().into();
         let params =
             json!({"sessionId": self.session, "toolCall": shown, "options": updates::options(&question)});
         let (peer, service, session_id, id) =
-            (self.peer.clone(), self.service.clone(), self.session.clone(), question.id.clone());
+            (self.peer.clone(), self.project.service.clone(), self.session.clone(), question.id.clone());
         let request = tokio::spawn(async move {
             let answer = peer.request("session/request_permission", params).await;
             // An editor that has gone leaves the question to be offered again.
             if peer.connection.is_incoming_closed() {
                 return;
             }
-            let outcome = answer.unwrap_or_default()["outcome"].take();
+            let outcome = &answer.unwrap_or_default()["outcome"];
             let chosen = question
                 .options
                 .into_iter()

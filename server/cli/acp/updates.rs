@@ -5,6 +5,8 @@ use margent_protocol::*;
 use serde_json::{Value, json};
 use strum::VariantNames;
 
+use super::client::Project;
+
 pub fn block(text: &str) -> Value {
     json!({"type": "text", "text": text})
 }
@@ -15,11 +17,7 @@ pub fn fenced(language: &str, text: &str) -> Value {
     json!({"type": "content", "content": block(&format!("{fence}{language}\n{}\n{fence}", text.trim_end()))})
 }
 
-fn absolute(service: &Service, path: &str) -> String {
-    service.workspace().spelt(path).to_string_lossy().into_owned()
-}
-
-pub fn call(service: &Service, ToolUse { name, summary, input, .. }: &ToolUse) -> Value {
+pub fn call(project: &Project, ToolUse { name, summary, input, .. }: &ToolUse) -> Value {
     let kind = match name.as_str() {
         "read_file" | "list_dir" | "skill" => "read",
         "edit_file" | "write_file" => "edit",
@@ -32,19 +30,19 @@ pub fn call(service: &Service, ToolUse { name, summary, input, .. }: &ToolUse) -
         _ => "other",
     };
     let path = input.as_ref().and_then(|input| input["path"].as_str()).filter(|_| kind != "other");
-    let locations = Vec::from_iter(path.map(|path| json!({"path": absolute(service, path)})));
+    let locations = Vec::from_iter(path.map(|path| json!({"path": project.absolute( path)})));
     json!({"title": summary, "kind": kind, "status": "pending", "rawInput": input, "locations": locations})
 }
 
-pub fn result(service: &Service, result: &ToolResult) -> Value {
+pub fn result(project: &Project, result: &ToolResult) -> Value {
     let status = if result.is_error { "failed" } else { "completed" };
     let mut update =
         json!({"title": result.summary, "status": status, "content": [fenced("", &result.output)]});
     if let Some(Location { path, line }) = &result.location {
-        update["locations"] = json!([{"path": absolute(service, path), "line": line}]);
+        update["locations"] = json!([{"path": project.absolute( path), "line": line}]);
     }
     if let (Some(diff), Some(Location { path, .. })) = (&result.diff, &result.location) {
-        let part = |(old, new)| json!({"type": "diff", "path": absolute(service, path), "oldText": old, "newText": new});
+        let part = |(old, new)| json!({"type": "diff", "path": project.absolute( path), "oldText": Some(old).filter(|_| !result.output.starts_with("Created ")), "newText": new});
         update["content"] = sides(diff).into_iter().map(part).collect();
     } else if let Some(diff) = &result.diff {
         update["content"] = json!([fenced("diff", diff)]);
@@ -52,18 +50,16 @@ pub fn result(service: &Service, result: &ToolResult) -> Value {
     update
 }
 
-/// The old and new text of each hunk of a unified diff. A new file has no old text.
-fn sides(diff: &str) -> Vec<(Option<String>, String)> {
-    let mut hunks: Vec<(Option<String>, String)> = Vec::new();
-    for line in diff.split_inclusive('\n') {
+/// The old and new text of each hunk of a unified diff.
+fn sides(diff: &str) -> Vec<(String, String)> {
+    let (mut hunks, mut lines) = (Vec::<(String, String)>::new(), diff.split_inclusive('\n').peekable());
+    while let Some(line) = lines.next() {
+        let unended = lines.next_if(|next| next.starts_with('\\')).is_some();
         match (line.split_at_checked(1), hunks.last_mut()) {
-            (Some(("@", _)), _) => {
-                hunks.push(((!line.starts_with("@@ -0,0 ")).then(String::new), String::new()))
-            }
+            (Some(("@", _)), _) => hunks.push(Default::default()),
             (Some((sign @ (" " | "-" | "+"), text)), Some((old, new))) => {
-                let sides =
-                    old.as_mut().filter(|_| sign != "+").into_iter().chain((sign != "-").then_some(new));
-                sides.for_each(|side| *side += text);
+                let sides = (sign != "+").then_some(old).into_iter().chain((sign != "-").then_some(new));
+                sides.for_each(|side| *side += if unended { text.trim_end_matches('\n') } else { text });
             }
             _ => {}
         }
@@ -71,10 +67,10 @@ fn sides(diff: &str) -> Vec<(Option<String>, String)> {
     hunks
 }
 
-pub fn question(service: &Service, Question { summary, detail, change, .. }: &Question) -> Value {
+pub fn question(project: &Project, Question { summary, detail, change, .. }: &Question) -> Value {
     let diff = change.as_ref().map(|change| {
         let old = (change.op != ChangeOp::Create).then_some(&change.before);
-        json!({"type": "diff", "path": absolute(service, &change.path), "oldText": old, "newText": change.after})
+        json!({"type": "diff", "path": project.absolute( &change.path), "oldText": old, "newText": change.after})
     });
     let content: Vec<_> = detail.iter().map(|detail| fenced("", detail)).chain(diff).collect();
     json!({"title": summary, "status": "pending", "content": content})

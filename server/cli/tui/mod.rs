@@ -32,7 +32,7 @@ use crate::args::Start;
 /// Whatever can change the screen.
 enum Input {
     Terminal(event::Event),
-    Session(SessionEvent),
+    Session(Box<SessionEvent>),
     /// What to do with the answer to a slow request.
     Answer(Box<dyn FnOnce(&mut App) + Send>),
     Closed,
@@ -46,8 +46,9 @@ pub async fn run(start: Start, flags: Flags) -> Result<ExitCode> {
     let fake = if flags.fake { " --fake" } else { "" };
     let (sender, mut inputs) = unbounded_channel();
     let (events, keys) = (sender.clone(), sender.clone());
-    let service =
-        crate::without_editor(start.flags(flags), move |event| _ = events.send(Input::Session(event)))?;
+    let service = crate::without_editor(start.flags(flags), move |event| {
+        _ = events.send(Input::Session(Box::new(event)))
+    })?;
     service.check_settings(false).await.map_err(Misconfigured)?;
     let mut app = App::new(service.clone(), sender, start.open(&service).await?);
     let mut stop = std::pin::pin!(crate::stop_signal());

@@ -10,6 +10,9 @@ use super::theme::Theme;
 
 const CONTEXT: usize = 2;
 
+/// Rows, each with its hunk.
+type Body = Vec<(Option<usize>, Row)>;
+
 pub struct Asked {
     pub question: Question,
     /// The one that the keys act on.
@@ -18,8 +21,8 @@ pub struct Asked {
     pub all_keys: bool,
     /// The first row of the body in view. `None` is wherever the hunk starts.
     scroll: Option<usize>,
-    /// The body's rows, each with its hunk, and the width, theme and revision that they are for.
-    body: Option<((usize, usize, u64), Vec<(Option<usize>, Row)>)>,
+    /// With the width, theme and revision that it is for.
+    body: Option<((usize, usize, u64), Body)>,
     height: usize,
 }
 
@@ -153,7 +156,7 @@ impl Asked {
     }
 }
 
-fn body(question: &Question, theme: &Theme, width: usize) -> Vec<(Option<usize>, Row)> {
+fn body(question: &Question, theme: &Theme, width: usize) -> Body {
     let (style, width) =
         (if question.change.is_some() { theme.warning } else { Style::new() }, width.saturating_sub(1));
     let detail =
@@ -164,7 +167,7 @@ fn body(question: &Question, theme: &Theme, width: usize) -> Vec<(Option<usize>,
         .collect()
 }
 
-fn diff(change: &Change, theme: &Theme, width: usize) -> Vec<(Option<usize>, Row)> {
+fn diff(change: &Change, theme: &Theme, width: usize) -> Body {
     let [old, new] =
         [&change.before, &change.after].map(|text| text.split_terminator('\n').collect::<Vec<_>>());
     let digits = old.len().max(new.len()).to_string().len();

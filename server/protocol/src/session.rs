@@ -159,6 +159,8 @@ wire! {
     /// What a status line shows.
     #[derive(Default)]
     pub struct Status {
+        /// Absent before the first message.
+        pub title: Option<String>,
         /// Absent when no model is configured.
         pub model: Option<String>,
         pub mode: Mode,
@@ -219,6 +221,8 @@ wire! {
 
     pub struct Completion {
         pub text: String,
+        /// What a command takes after its name, if anything.
+        pub argument: Option<String>,
         pub detail: Option<String>,
     }
 

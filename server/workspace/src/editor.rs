@@ -29,6 +29,10 @@ pub trait Language: Send + Sync {
 }
 
 impl Workspace {
+    pub fn can_save(&self) -> bool {
+        self.editor.is_some()
+    }
+
     pub fn language(&self) -> Option<&dyn Language> {
         self.editor.as_ref()?.language()
     }

@@ -28,9 +28,8 @@ pub struct Form {
 }
 
 impl Form {
-    /// UTF-8 without a BOM.
-    pub(crate) fn is_plain(&self) -> bool {
-        self.empty_file().is_utf8() && !self.bom
+    pub(crate) fn is_utf8_with(&self, bom: &str) -> bool {
+        self.empty_file().is_utf8() && self.bom != bom.is_empty()
     }
 
     pub(crate) fn empty_file(&self) -> Decoded {

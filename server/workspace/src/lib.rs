@@ -38,13 +38,13 @@ pub struct Workspace {
     root: PathBuf,
     pub buffers: Buffers,
     editor: Option<Arc<dyn Editor>>,
-    files: Option<Arc<dyn lent::Files>>,
+    lender: Option<lent::Lender>,
 }
 
 impl Workspace {
     /// `root` must be a real path.
     pub fn new(root: PathBuf, buffers: Buffers, editor: Option<Arc<dyn Editor>>) -> Self {
-        Self { root, buffers, editor, files: None }
+        Self { root, buffers, editor, lender: None }
     }
 
     pub fn root(&self) -> &Path {

@@ -111,7 +111,9 @@ impl Batch {
                     ..Outcome::new(&pointer, "joined with a later change")
                 });
             }
-            last.map(|last| last.send(outcome));
+            if let Some(last) = last {
+                _ = last.send(outcome);
+            }
         };
         join_all(files.into_iter().map(settle)).await;
     }

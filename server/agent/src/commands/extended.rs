@@ -56,6 +56,7 @@ pub fn listed(host: &Host, settings: &Settings) -> Vec<Completion> {
     let extensions = settings.extensions(&host.home);
     let entry = |name: &str, detail: &str| Completion {
         text: format!("/{name}"),
+        argument: Some("[text]".into()),
         detail: Some(crate::one_line(detail, 100)),
     };
     let mut all: Vec<_> =

@@ -115,6 +115,7 @@ pub async fn run(turn: Turn, name: &str, argument: String) -> Result<FinalReason
 pub fn listed(host: &Host, settings: &Settings) -> Vec<Completion> {
     let own = ALL.iter().map(|command| Completion {
         text: format!("/{}", command.name),
+        argument: Some(command.argument.to_owned()).filter(|argument| !argument.is_empty()),
         detail: Some(command.summary.into()),
     });
     let added = extended::listed(host, settings);

@@ -115,7 +115,7 @@ async fn ask(
         "Allow",
         Decision::Allow,
     );
-    if crate::tools::command::warn_of_unsaved(turn).is_some() {
+    if crate::tools::command::warn_of_unsaved(turn).is_some() && turn.workspace().can_save() {
         ask = ask.option('s', "Save the unsaved files and allow", Decision::Allow, Some("save"));
     }
     ask = super::offer_always(ask, &exact);

@@ -63,11 +63,18 @@ impl Service {
         (current, names)
     }
 
-    /// Adds a server for as long as this process runs. `entry` is as in `mcp.json`.
-    pub fn add_mcp_server(&self, name: &str, entry: serde_json::Value) -> Result<()> {
-        let mut entry = crate::mcp::ServerEntry::parse(entry, &self.workspace().root().join(name))?;
-        entry.literal = true;
-        self.host.clients_servers.lock().insert(name.to_owned(), entry);
+    /// The client's own servers, in place of those that it passed before. Entries are as in `mcp.json`.
+    pub fn set_mcp_servers<'a>(
+        &self,
+        entries: impl Iterator<Item = (&'a str, serde_json::Value)>,
+    ) -> Result<()> {
+        let parse = |(name, entry): (&str, _)| {
+            let parsed = crate::mcp::ServerEntry::parse(entry, &self.workspace().root().join(name));
+            let mut entry = anyhow::Context::with_context(parsed, || format!("The MCP server {name}"))?;
+            entry.literal = true;
+            Ok((name.to_owned(), entry))
+        };
+        *self.host.clients_servers.lock() = entries.map(parse).collect::<Result<_>>()?;
         Ok(())
     }
 

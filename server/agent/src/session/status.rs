@@ -31,6 +31,7 @@ impl Session {
         });
         let mut status = Status {
             model: entry.as_ref().map(|entry| entry.label().to_owned()),
+            title: Some(prefs.title.clone()).filter(|title| !title.is_empty()),
             mode,
             effort: prefs
                 .effort

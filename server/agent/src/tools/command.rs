@@ -66,7 +66,8 @@ pub fn warn_of_unsaved(turn: &Turn) -> Option<String> {
     let labels: Vec<_> = unsaved.iter().take(10).map(|path| turn.workspace().label(path)).collect();
     let message = format!("Commands see the disk, which lacks the unsaved changes in {}.", labels.join(", "));
     if std::mem::replace(&mut *turn.warned_unsaved.lock(), unsaved.clone()) != unsaved {
-        let action = Some(Action { label: "Save".into(), prompt: "/save".into() });
+        let action = Some(Action { label: "Save".into(), prompt: "/save".into() })
+            .filter(|_| turn.workspace().can_save());
         turn.owner().show(Event::Notice(Notice { level: Level::Warning, message: message.clone(), action }));
     }
     Some(message)
@@ -96,10 +97,10 @@ pub async fn run(
         withheld: &withheld(turn),
         confinement: confinement.as_ref().map_or(&[], |confinement| &confinement.arguments),
     };
-    let mut held = String::new();
+    let (mut held, started) = (String::new(), std::time::SystemTime::now());
     let finished =
         process::run(job, &turn.cancel, |text| call.show(turn.host.mask.hide_next(&mut held, &text))).await?;
-    workspace.disk_changed();
+    workspace.command_ran(started);
     let (status, note, ending) = match finished.ending {
         Ending::Exited(code) => (
             if code == 0 { ToolStatus::Ok } else { ToolStatus::Error },

@@ -71,7 +71,13 @@ pub fn folder() -> Tool {
 pub fn existing(turn: &Turn, path: &str) -> Result<std::path::PathBuf> {
     let real = turn.workspace().resolve(path)?;
     ensure!(
-        real.exists() || turn.batch.find(&real).is_some() || turn.workspace().buffers.get(&real).is_some(),
+        real.exists()
+            || turn.batch.find(&real).is_some()
+            || turn
+                .workspace()
+                .buffers
+                .get(&real)
+                .is_some_and(|buffer| buffer.dirty || buffer.text().trim().is_empty()),
         "{path} does not exist."
     );
     Ok(real)

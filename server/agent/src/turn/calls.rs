@@ -180,6 +180,13 @@ impl Call {
             "Nothing ran: the reply was cut off at the output limit during this call. Send less at a time."
         );
         let (name, mut input) = mcp::tools::unwrap(&self.name, input?);
+        if let Some(missing) = input["path"]
+            .as_str()
+            .and_then(|path| self.turn.workspace().resolve(path).ok())
+            .filter(|path| !path.exists())
+        {
+            self.turn.unless_cancelled(self.turn.workspace().refresh(Some(&missing))).await?;
+        }
         let mut prepared = tools.prepare(&self.turn, &name, input.clone())?;
         let mut title = None;
         let admitted = async {
