@@ -6,8 +6,8 @@ local M = {}
 ---Code is parsed with this many lines of context, so a long block costs no more than a short one.
 local CONTEXT_LINES = 60
 local MAX_STYLED_BYTES = 4000
----Neovim lays a whole line out again at each change, so a longer one is held in pieces while it grows.
-local PIECE_BYTES = 4000
+---Neovim lays a whole line out again at each change, so one too long to style is held in pieces while it grows.
+local PIECE_BYTES = 500
 
 ---@class margent.CodeBlock
 ---@field fence string
@@ -48,7 +48,7 @@ end
 ---@param doc margent.Markdown
 local function cut_last_line(doc)
   local lines = doc.lines
-  while #lines[#lines] > PIECE_BYTES do
+  while #lines[#lines] > (doc.first_piece and PIECE_BYTES or MAX_STYLED_BYTES) do
     local line, index = lines[#lines], #lines
     local cut = line:sub(1, PIECE_BYTES):match("^.* ()") or PIECE_BYTES + vim.str_utf_start(line, PIECE_BYTES)
     lines[index], lines[index + 1] = line:sub(1, cut - 1), line:sub(cut)
@@ -137,10 +137,13 @@ end
 ---@return table<integer, margent.Style>
 function M.styles(doc, first, last)
   local styles, index = {}, first
+  local whole_lines = doc.first_piece and doc.first_piece - 1 or #doc.lines
   while index <= last do
     local block = doc.blocks[index]
-    if block then
-      local through = math.min(block.last or last, last)
+    if index > whole_lines then
+      styles[index] = { background = block and "MargentCode" }
+    elseif block then
+      local through = math.min(block.last or last, last, whole_lines)
       style_code(doc, block, index, through, styles)
       index = through
     else
