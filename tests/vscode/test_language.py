@@ -56,7 +56,7 @@ def ask(window, reply, then=None):
 
 
 def accept(window):
-    return lambda: window.cards.get_by_role("button", name=re.compile("^Accept")).click()
+    return lambda: window.cards.get_by_role("button", name="Accept file").click()
 
 
 def test_the_agent_hears_what_it_broke_in_a_file_with_no_tab(window, project, app):
