@@ -47,6 +47,7 @@
 
 ---@class margent.Completion
 ---@field text string
+---@field argument? string # What a command takes after its name, if anything.
 ---@field detail? string
 
 ---@class margent.Completions
@@ -310,6 +311,7 @@
 
 ---What a status line shows.
 ---@class margent.Status
+---@field title? string # Absent before the first message.
 ---@field model? string # Absent when no model is configured.
 ---@field mode margent.Mode
 ---@field effort? margent.Effort

@@ -67,6 +67,8 @@ export type CompleteParams = {
 
 export type Completion = {
   text: string;
+  /** What a command takes after its name, if anything. */
+  argument?: string;
   detail?: string;
 };
 
@@ -444,6 +446,8 @@ export type Side = "before" | "after";
 
 /** What a status line shows. */
 export type Status = {
+  /** Absent before the first message. */
+  title?: string;
   /** Absent when no model is configured. */
   model?: string;
   mode: Mode;

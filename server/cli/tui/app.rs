@@ -95,12 +95,14 @@ impl App {
         let done = match input {
             Input::Terminal(event) => self.on_terminal(event).await,
             Input::Session(event) if event.session_id != self.session || event.seq <= self.seq => Ok(()),
-            Input::Session(event) if let Event::SessionChanged(SessionRef { session_id }) = &event.event => {
-                let opened =
-                    self.service.resume_session(ResumeParams { session_id: Some(session_id.clone()) }).await;
-                opened.map(|opened| self.show(opened))
-            }
-            Input::Session(event) => return self.on_event(*event),
+            Input::Session(event) => match event.event {
+                Event::SessionChanged(SessionRef { session_id }) => {
+                    let opened =
+                        self.service.resume_session(ResumeParams { session_id: Some(session_id) }).await;
+                    opened.map(|opened| self.show(opened))
+                }
+                _ => return self.on_event(*event),
+            },
             Input::Answer(apply) => return apply(self),
             Input::Closed => return self.leaving = true,
         };
