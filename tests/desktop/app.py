@@ -50,7 +50,7 @@ class App:
         automation = {"TAURI_WEBVIEW_AUTOMATION": "true", "WEBKIT_INSPECTOR_SERVER": f"127.0.0.1:{inspector}"}
         self.process = self.spawn(program, *arguments, env=self.env | automation)
         wait_for(lambda: listens(inspector), what="the web view")
-        self.window = self.find_window("Margent$")
+        self.window = self.focused_window("Margent")
         port = free_port()
         self.spawn("WebKitWebDriver", f"--port={port}", f"--target=127.0.0.1:{inspector}", env=self.env)
         wait_for(lambda: listens(port), what="WebKitWebDriver")
@@ -89,10 +89,16 @@ class App:
     def xdotool(self, *arguments):
         return subprocess.check_output(["xdotool", *map(str, arguments)], env=self.env, text=True, timeout=30)
 
-    def find_window(self, title):
-        window = self.xdotool("search", "--sync", "--onlyvisible", "--name", title).split()[0]
-        self.xdotool("windowactivate", "--sync", window)
-        return window
+    def focused_window(self, title):
+        """Waits until the focus is in a window whose title ends like this."""
+
+        def found():
+            # Fails between two windows.
+            with contextlib.suppress(subprocess.CalledProcessError):
+                window = self.xdotool("getactivewindow").strip()
+                return self.xdotool("getwindowname", window).strip().endswith(title) and window
+
+        return wait_for(found, what=f"the window {title}")
 
     def press(self, *keys):
         self.xdotool("key", *keys)

@@ -12,13 +12,13 @@ def test_a_folder_is_picked_with_the_systems_dialog(start, alpha):
     app = start()
     app.expect_text("Open folder")
     app.press("Return")
-    app.find_window("Open a project")
+    app.focused_window("Open a project")
     app.press("ctrl+l")
     app.type(str(alpha))
     app.press("Return")
     app.expect_tabs("*alpha")
     app.expect_input_focus()
-    assert app.xdotool("getwindowname", app.window) == "alpha – Margent\n"
+    assert app.focused_window("alpha – Margent") == app.window
 
 
 @pytest.mark.parametrize("killed", [False, True])

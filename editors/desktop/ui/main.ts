@@ -36,7 +36,7 @@ function draw(view: View): void {
   const active = view.tabs.find((tab) => tab.id === view.active);
   const now = JSON.stringify([active?.id, active?.phase, dialog.open]);
   if (now !== showing) revealActiveTab();
-  if (!dialog.open && (now !== showing || document.activeElement === document.body)) focusPanel();
+  if (!dialog.open && (now !== showing || document.activeElement?.matches("body, main"))) focusPanel();
   showing = now;
 }
 

@@ -25,7 +25,10 @@ function content(tab: Tab): HTMLElement {
         "data-tab": String(tab.id),
       });
       frame.addEventListener("load", () => {
-        if (document.activeElement === frame) focusPanel();
+        if (document.activeElement !== frame) return;
+        // WebKit lets a new page focus its input only during a gesture, and a view from Rust counts as one.
+        start.parentElement?.focus();
+        act({ type: "draw" });
       });
       return frame;
     }
