@@ -246,7 +246,8 @@ export class Chat {
   }
 
   private showActivity(): void {
-    this.host.showActivity?.({ waiting: this.questions.count, busy: this.status?.activity !== undefined });
+    const { title, activity } = this.status ?? {};
+    this.host.showActivity?.({ title, waiting: this.questions.count, busy: activity !== undefined });
   }
 
   private announce(text: string): void {

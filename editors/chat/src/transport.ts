@@ -38,6 +38,14 @@ export interface Banner {
   actions: HostAction[];
 }
 
+/** How the shown session stands. */
+export interface Activity {
+  title?: string;
+  /** How many of its questions are open. */
+  waiting: number;
+  busy: boolean;
+}
+
 export interface Host {
   state: ViewState;
   remember(change: ViewState): void;
@@ -46,8 +54,7 @@ export interface Host {
   openFile?: (location: Location) => void;
   /** Shows an edit question in the host's own diff editor. Without this, its card holds the review. */
   openReview?: (questionId: string, keepFocus?: boolean) => void;
-  /** Hears how many questions of the shown session are open, and whether its turn is running. */
-  showActivity?: (activity: { waiting: number; busy: boolean }) => void;
+  showActivity?: (activity: Activity) => void;
   /** The user typed `/exit`. */
   close(): void;
   /** What to offer while no model is configured. */
