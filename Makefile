@@ -80,7 +80,7 @@ test-rust: ## Run the unit tests, and check that generated files are current
 
 test-server: debug ## Test the binary against a scripted model; ARGS go to pytest
 	$(NEED) python services
-	$(PYTEST) tests/server --numprocesses 4 $(ARGS)
+	$(PYTEST) tests/server tests/service --numprocesses 4 $(ARGS)
 
 test-extensions: debug ## Test MCP, hooks, plugins, skills and sub-agents, with real MCP servers
 	$(NEED) cargo python services mcp
@@ -144,5 +144,6 @@ bench: vsix ## Measure Margent beside Codex and pi, then the stores, extensions,
 	$(BENCH) python bench/extension_bench.py
 	$(BENCH) python bench/completion_bench.py
 	$(BENCH) python bench/acp_bench.py
+	$(BENCH) python bench/service_bench.py
 	$(BENCH) python bench/nvim_bench.py
 	$(BENCH) python bench/chat_bench.py
