@@ -168,6 +168,21 @@ def test_only_the_changed_line_changes(config, mcp, encoding, newline):
     assert mcp.path.read_bytes() == saved(text.replace("one", "two"))
 
 
+def test_a_new_model_does_not_inherit_the_comments_of_a_removed_one(config):
+    config.load(COMMENTED)["models"].pop(0)
+    config.value["models"].append(NEW)
+    config.save()
+    assert not comments(config.text) & {"# short", "# the bill", "# per million"}, config.text
+
+
+def test_a_renamed_server_keeps_its_place_and_comments(mcp):
+    text = '{"mcpServers": {\n  // mine\n  "a": {"command": "x" /* why */},\n  "b": {"command": "y"}\n}}\n'
+    servers = mcp.load(text)["mcpServers"]
+    mcp.value["mcpServers"] = {"z": servers["a"], "b": servers["b"]}
+    mcp.save()
+    assert mcp.text == text.replace('"a"', '"z"')
+
+
 def test_comments_stay_with_their_model(config):
     config.load(COMMENTED)["models"].reverse()
     config.save()
@@ -280,6 +295,7 @@ def test_text_stays_text(config, text):
         "%a",
     ]
     words += ["'", '"\\', " a ", "a\nb", "a\n", "a\tb", "é🙂", "C:\\a", "|", "<<", "a,b", "a:", "\x1b[0m"]
+    words += ["y", "N", "1_000"]
     faults = []
     for word in words:
         wanted = config.load(text)
@@ -323,6 +339,8 @@ def test_an_mcp_file_shared_with_other_programs(mcp):
         ({"permissions": {"secret_files": ["{a"]}}, "permissions.secret_files"),
         ({"compaction": {"threshold": 7}}, "compaction.threshold"),
         ({"session_store": "paper"}, "session_store"),
+        ({"session_store": "redis", "redis_url": "nonsense"}, "redis_url"),
+        ({"models": [{"name": "a", "provider": "ollama", "headers": {"a b": "c"}}]}, "models[0].headers"),
         ({"models": [{"name": "a", "provider": "nobody"}]}, "models[0].provider"),
         ({"models": [{"name": " ", "provider": "ollama"}]}, "models[0].name"),
         ({"models": [{"name": "a", "provider": "ollama"}] * 2}, "models[1].name"),
