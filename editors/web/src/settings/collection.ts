@@ -4,7 +4,7 @@ import { button, h, icon, iconButton, isComposing } from "@margent/chat/dom";
 import { announceChange, controlOf, type Edit, type Editor, type Fault, type Spec } from "./editor";
 import { textEditor } from "./inputs";
 import { emptied } from "./record";
-import { isHidden, isObject, shapeOf, type Json, type Schema } from "./schema";
+import { isObject, shapeOf, type Json, type Schema } from "./schema";
 
 interface Entry {
   element: HTMLElement;
@@ -68,13 +68,9 @@ export class Collection implements Editor {
     });
   }
 
-  /** A blank row is no entry, and neither is a secret that was removed. */
+  /** A blank row is no entry. */
   private get filled(): Entry[] {
-    return this.entries.filter(
-      (entry) =>
-        entry.editor.value() !== undefined ||
-        (keyOf(entry) !== "" && !entry.editor.element.matches(".secret")),
-    );
+    return this.entries.filter((entry) => entry.editor.value() !== undefined || keyOf(entry) !== "");
   }
 
   private addButton(): HTMLElement {
@@ -91,6 +87,7 @@ export class Collection implements Editor {
     this.entries.splice(at, 0, entry);
     entry.element.querySelector("details")?.setAttribute("open", "");
     controlOf(entry.element)?.focus();
+    entry.element.querySelector("input")?.select();
     announceChange(this.element);
   }
 
@@ -116,11 +113,8 @@ export class Collection implements Editor {
 
   private entry(name: string, initial: Json | undefined): Entry {
     const inMap = this.shape.kind === "map";
-    const editor = this.edit({
-      schema: this.shape.item,
-      initial,
-      label: isHidden(initial) && inMap ? name : "value",
-    });
+    const label = inMap ? name : this.spec.label;
+    const editor = this.edit({ schema: this.shape.item, initial, label, inRow: true });
     const key = inMap ? textEditor({ schema: {}, initial: name, label: "Name" }) : undefined;
     const buttons = {
       up: iconButton("arrow-up", "", () => this.move(entry, -1)),

@@ -8,6 +8,8 @@ export interface Spec {
   /** What the file holds. An editor that the user left alone gives this back exactly. */
   initial: Json | undefined;
   label: string;
+  /** It is in a row that has its own Remove button. */
+  inRow?: boolean;
 }
 
 export interface Editor {

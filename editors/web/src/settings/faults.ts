@@ -11,9 +11,11 @@ export function faultsIn(root: Editor): Fault[] {
 
 /** Finds the deepest field whose path starts a message from the server. */
 export function locate(root: Editor, message: string): Fault | undefined {
-  const found = walk(root).findLast(
-    ([path]) => path !== "" && message.startsWith(path) && /^[:.[]/.test(message.slice(path.length)),
-  );
+  const starts = (path: string): boolean =>
+    message.startsWith(path) && /^[:.[]/.test(message.slice(path.length));
+  const [found] = walk(root)
+    .filter(([path]) => path !== "" && starts(path))
+    .sort(([a], [b]) => b.length - a.length);
   if (!found) return undefined;
   const [path, editor] = found;
   return { editor, message: message.startsWith(`${path}: `) ? message.slice(path.length + 2) : message };
@@ -21,7 +23,8 @@ export function locate(root: Editor, message: string): Fault | undefined {
 
 /** Shows a fault until its field is edited or the signal fires, and gives the control to go to. */
 export function mark({ editor: { element }, message }: Fault, signal: AbortSignal): HTMLElement | null {
-  const note = h("p", { class: "fault", id: newId() }, message);
+  const sentence = message.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
+  const note = h("p", { class: "fault", id: newId() }, sentence);
   const control = controlOf(element);
   const describedBy = control?.getAttribute("aria-describedby") ?? "";
   control?.setAttribute("aria-describedby", `${note.id} ${describedBy}`);

@@ -4,7 +4,7 @@ import { drawBanner } from "@margent/chat/welcome";
 import type { Connection } from "../connection";
 import { controlOf, walk, type Editor, type Fault, type Spec } from "./editor";
 import { faultsIn, locate } from "./faults";
-import { isObject, same, type Json, type Schema } from "./schema";
+import { inlined, isObject, same, type Json, type Schema } from "./schema";
 import type { Form } from "./sections";
 
 type Stored = Result<"agent/readSettings">;
@@ -28,6 +28,11 @@ export class SettingsFile {
 
   get problem(): string | undefined {
     return this.stored?.problem;
+  }
+
+  /** What the file holds. */
+  get initial(): Json | undefined {
+    return this.stored?.value as Json | undefined;
   }
 
   get changed(): boolean {
@@ -63,10 +68,6 @@ export class SettingsFile {
     return this.editor && locate(this.editor, message);
   }
 
-  private get initial(): Json | undefined {
-    return this.stored?.value as Json | undefined;
-  }
-
   /** A number field that holds something else has no value, yet the user typed in it. */
   private get unreadable(): boolean {
     const inputs = [this.element, this.folded].flatMap((part) => [...part.querySelectorAll("input")]);
@@ -82,7 +83,7 @@ export class SettingsFile {
     this.stored = stored;
     const { initial } = this;
     const form = isObject(initial)
-      ? this.build({ schema: stored.schema as Schema, initial, label: "" })
+      ? this.build({ schema: inlined(stored.schema as Schema), initial, label: "" })
       : undefined;
     this.editor = form?.editor;
     const advice = form ? "" : `\nMend ${stored.path} in an editor; this page then shows it.`;

@@ -33,6 +33,7 @@ export function numberEditor(spec: Spec, step: "1" | "any"): Editor {
   const { initial, schema } = spec;
   const element = h("input", { type: "number", step });
   if (schema.minimum !== undefined) element.min = String(schema.minimum);
+  if (schema.maximum !== undefined) element.max = String(schema.maximum);
   if (typeof schema.default === "number") element.placeholder = String(schema.default);
   return leaf(spec, element, typeof initial === "number" ? String(initial) : "", Number);
 }
@@ -45,7 +46,8 @@ export function choiceEditor(spec: Spec, options: Option[]): Editor {
     h("option", { value: "" }, usual ? `Not set (${usual.label})` : "Not set"),
     ...options.map(({ value, label }) => h("option", { value: JSON.stringify(value) }, label)),
   );
-  return leaf(spec, element, JSON.stringify(spec.initial ?? ""), (text) => JSON.parse(text) as Json);
+  const shown = (spec.initial ?? null) === null ? "" : JSON.stringify(spec.initial);
+  return leaf(spec, element, shown, (text) => JSON.parse(text) as Json);
 }
 
 export function jsonEditor(spec: Spec): Editor {
@@ -77,7 +79,11 @@ export function secretEditor(spec: Spec): Editor {
   const draw = (): void => {
     const word = (symbol: string, text: string): HTMLElement => h("span", {}, icon(symbol), text);
     const parts = {
-      stored: [word("lock", "Stored"), offer("Replace", "replaced"), offer("Remove", "removed")],
+      stored: [
+        word("lock", "Stored"),
+        offer("Replace", "replaced"),
+        ...(spec.inRow ? [] : [offer("Remove", "removed")]),
+      ],
       replaced: [fresh.element, offer("Keep", "stored")],
       removed: [word("trash", "Removed when you save"), offer("Keep", "stored")],
     };

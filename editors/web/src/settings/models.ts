@@ -44,8 +44,7 @@ function presetAdder(presets: PresetInfo[], add: (model: Json) => void): HTMLEle
   const options = presets.map(({ name, label }) => h("option", { value: name }, label));
   const select = h("select", { "aria-label": "Provider of the model to add" }, ...options);
   const addChosen = (): void => {
-    const name = presets[select.selectedIndex]?.defaultModel;
-    add({ ...(name === undefined ? {} : { name }), provider: select.value });
+    add({ name: presets[select.selectedIndex]?.defaultModel ?? "", provider: select.value });
   };
   return h("div", { class: "adder" }, select, button("Add a model", "secondary", addChosen));
 }

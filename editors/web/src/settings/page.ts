@@ -6,6 +6,7 @@ import { Connection, Refusal } from "../connection";
 import type { Fault } from "./editor";
 import { mark } from "./faults";
 import { SettingsFile } from "./file";
+import { findings } from "./findings";
 import { configForm, mcpForm } from "./sections";
 
 const STALE = -32801;
@@ -20,10 +21,11 @@ export class SettingsPage {
   private readonly discardButton = button("Discard", "secondary", () => this.discard());
   private readonly saveButton = button("Save", "primary", () => void this.save());
   private readonly connection = new Connection((banner) => show(this.banner, banner));
-  private readonly files = [
-    new SettingsFile(this.connection, "config", (spec) => configForm(spec, this.presets)),
-    new SettingsFile(this.connection, "mcp", mcpForm),
-  ];
+  private readonly config = new SettingsFile(this.connection, "config", (spec) =>
+    configForm(spec, this.presets),
+  );
+  private readonly mcp = new SettingsFile(this.connection, "mcp", mcpForm);
+  private readonly files = [this.config, this.mcp];
   private readonly form = h(
     "main",
     {},
@@ -41,8 +43,6 @@ export class SettingsPage {
     root.append(this.banner, this.form, h("footer", {}, this.failure, bar));
     this.saveButton.title = "Save (Ctrl+S)";
     this.form.addEventListener("input", () => this.showState());
-    // What is typed while a save is on its way would be lost when the answer redraws the form.
-    this.form.addEventListener("beforeinput", (event) => this.saving && event.preventDefault());
     this.connection.onReconnect(() => void this.refresh());
     addEventListener("focus", () => void this.refresh());
     this.showState();
@@ -115,14 +115,13 @@ export class SettingsPage {
     this.showState();
   }
 
-  private showChecks({ checks }: ServerInfo): void {
-    const shown = this.files.map((file) => file.problem).filter((problem) => problem !== undefined);
-    const findings = checks.filter(
-      ({ level, message }) => level !== "info" && !shown.some((problem) => message.includes(problem)),
+  private showChecks(info: ServerInfo): void {
+    const { config, mcp } = this;
+    this.checks.replaceChildren(
+      ...(config.problem === undefined ? findings(info, config.initial) : []).map(drawBanner),
     );
-    this.checks.replaceChildren(...findings.map((check) => drawBanner({ ...check, actions: [] })));
-    const [config, mcp] = this.files.map((file) => h("code", {}, file.path));
-    this.paths.replaceChildren("These settings are in ", config ?? "", " and ", mcp ?? "", ".");
+    const paths = [h("code", {}, config.path), " and ", h("code", {}, mcp.path)];
+    this.paths.replaceChildren("These settings are in ", ...paths, ".");
   }
 
   private showFaults(faults: Fault[]): false {

@@ -37,7 +37,7 @@ export function recordEditor(spec: Spec, schema: Schema, edit: Edit, layout: Lay
     return entries.length > 0 ? Object.fromEntries(entries) : emptied(spec, {});
   };
   const missing = ({ key, editor }: Field): boolean =>
-    !!schema.required?.includes(key) && (editor.value() ?? null) === null;
+    !!schema.required?.includes(key) && (editor.value() ?? "") === "";
   return {
     element: layout(fields),
     value,

@@ -6,11 +6,14 @@ export interface JsonObject {
 }
 
 export interface Schema {
+  $ref?: string;
+  $defs?: Record<string, Schema>;
   type?: string | string[];
   description?: string;
   default?: Json;
   writeOnly?: boolean;
   minimum?: number;
+  maximum?: number;
   const?: Json;
   enum?: Json[];
   anyOf?: Schema[];
@@ -48,6 +51,14 @@ export function isHidden(value: Json | undefined): boolean {
 
 export function same(a: Json | undefined, b: Json | undefined): boolean {
   return JSON.stringify(a) === JSON.stringify(b);
+}
+
+/** Puts each `$ref`'s definition in its place. No setting holds its own kind, so this ends. */
+export function inlined({ $defs = {}, ...schema }: Schema): Schema {
+  const expand = (part: Schema): Schema => JSON.parse(JSON.stringify(part), replace) as Schema;
+  const replace = (_key: string, part: Schema | null): Schema | null =>
+    part?.$ref ? { ...expand($defs[part.$ref.replace("#/$defs/", "")] ?? {}), ...part } : part;
+  return expand(schema);
 }
 
 export function isNullable(schema: Schema): boolean {
