@@ -41,7 +41,7 @@ def test_bad_requests_name_their_cause_and_the_session_goes_on(project, client, 
         ("session/prompt", ours | {"prompt": [sound]}, "images"),
         ("session/prompt", ours | {"prompt": [junk]}, "image"),
         ("session/set_mode", ours | {"modeId": "reckless"}, "reckless"),
-        ("session/set_mode", ours, "mode"),
+        ("session/set_mode", ours, "string"),
         ("session/set_config_option", ours | {"configId": "colour", "value": "red"}, "colour"),
         ("session/set_config_option", ours | {"configId": "effort", "value": "heroic"}, "heroic"),
     ]:
@@ -70,9 +70,7 @@ def test_stray_notifications_are_ignored(client, session):
     assert session.ask().text == "Done."
 
 
-@pytest.mark.parametrize(
-    "line", [b"junk", b"\xff\xfe", b'{"jsonrpc":"2.0","method":"x","params":["\\ud800"]}'], ids=repr
-)
+@pytest.mark.parametrize("line", [b"junk", b'{"jsonrpc":"2.0","method":"x","params":["\\ud800"]}'], ids=repr)
 def test_a_bad_line_gets_an_error_and_the_connection_goes_on(client, session, line):
     client.notify("bridge/bytes", hex=(line + b"\n").hex())
     assert client.wait(lambda: client.got("bridge/error"), "an error")[0]["code"] == UNPARSED

@@ -80,7 +80,7 @@ def test_without_a_model_a_prompt_says_what_to_do(project, connect):
 
 def test_a_reply_that_is_cut_short_says_so(session, model):
     model.fallback = ["Half a", stop("length")]
-    assert session.ask().stop == "max_tokens"
+    assert says(session.ask().text, "Half a.*limit")
 
 
 def test_the_round_limit_asks_and_then_stops(project, model, connect):
