@@ -133,6 +133,7 @@ def test_typing_in_the_selection_meanwhile_keeps_both_the_typing_and_the_reply(e
     inline([hold := Hold(), SHOUT])
     hold.wait()
     editor.type(buffer, "line 10", "mine")
+    editor.request("agent/info")  # the server has had the typing before the reply
     hold.release()
     question = session.question()
     assert "ELEVEN" in question["change"]["after"] and question["inline"]
