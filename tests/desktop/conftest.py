@@ -40,6 +40,8 @@ def screen(tmp_path_factory):
             "DISPLAY": f":{display.stdout.readline().strip()}",
             "DBUS_SESSION_BUS_ADDRESS": bus.stdout.readline().strip(),
             "NO_AT_BRIDGE": "1",
+            # Xvfb has no GPU, and emulating one costs five times the processor time.
+            "WEBKIT_DISABLE_COMPOSITING_MODE": "1",
         }
         with running("openbox", "--startup", f"touch {home}/ready", env=env | found):
             wait_for((home / "ready").exists, what="the window manager")

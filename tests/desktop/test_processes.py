@@ -130,7 +130,7 @@ def test_a_server_that_dies_says_so_and_restarts_in_its_session(app, model, alph
     app.expect_chat("Before the crash.")
     os.kill(app.server(beta), signal.SIGKILL)
     app.expect_tabs("alpha", "*beta, stopped")
-    app.expect_text("The server stopped (signal: 9 (SIGKILL)).")
+    app.expect_text("The server stopped: signal 9 (SIGKILL).")
     assert "token" not in app.text()
     app.press("Return")
     app.expect_tabs("alpha", "*beta")
@@ -147,7 +147,7 @@ def test_a_server_that_cannot_start_shows_its_own_words(start, program, project,
     server = project.write(project.outside / "margent", "#!/bin/sh\necho '<b>no room</b>' >&2; exit 3\n")
     server.chmod(0o755)
     app.click("button", "Restart")
-    app.expect_text("The server could not start (exit status: 3).")
+    app.expect_text("The server could not start: exit status 3.")
     assert app.text("pre") == "<b>no room</b>"
 
     server.unlink()

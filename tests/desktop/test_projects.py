@@ -15,7 +15,8 @@ def test_a_folder_is_picked_with_the_systems_dialog(start, alpha):
     app.focused_window("Open a project")
     app.press("ctrl+l")
     app.type(str(alpha))
-    app.press("Return")
+    # The dialog ignores Return until it has looked at the folder.
+    wait_for(lambda: app.press("Return", "sleep", 0.3) or app.values("[role=tab]"))
     app.expect_tabs("*alpha")
     app.expect_input_focus()
     assert app.focused_window("alpha – Margent") == app.window

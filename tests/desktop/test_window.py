@@ -26,6 +26,20 @@ def test_shortcuts_work_from_inside_a_chat_and_drafts_stay(app):
     wait_for(lambda: app.driver.run("return innerWidth") == width)
 
 
+def test_copy_paste_and_undo_work_in_a_chat(app, model):
+    def expect_input(text):
+        wait_for(lambda: app.in_chat("return document.activeElement.value") == text, what=repr(text))
+
+    model.script("```\nmake test\n```")
+    app.say("How?")
+    app.expect_chat("make test")
+    app.click("button", "Copy code", in_chat=True)
+    app.click("textarea", in_chat=True)
+    for keys, text in [("ctrl+v", "make test"), ("ctrl+z", ""), ("ctrl+shift+z", "make test")]:
+        app.press(keys)
+        expect_input(text)
+
+
 def test_the_tab_bar_works_without_a_mouse(app):
     app.expect_input_focus()
     app.press("ctrl+t")

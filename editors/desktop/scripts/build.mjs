@@ -12,7 +12,7 @@ const changed = (name) => statSync(join(root, name), { throwIfNoEntry: false })?
 
 await build({
   absWorkingDir: root,
-  entryPoints: ["ui/index.html", "ui/main.ts", "ui/style.css", "icon.svg"],
+  entryPoints: ["ui/index.html", "ui/main.ts", "ui/every-frame.ts", "ui/style.css", "icon.svg"],
   entryNames: "[name]",
   loader: { ".html": "copy", ".svg": "copy" },
   bundle: true,

@@ -150,7 +150,8 @@ impl Process {
         let exit = self.end();
         if let Err(error) = outcome {
             wait_until(Duration::from_secs(1), || self.log_reader.is_finished());
-            let exit = exit.map(|exit| format!(" ({exit})")).unwrap_or_default();
+            let exit =
+                exit.map(|exit| format!(": {}", exit.to_string().replace(": ", " "))).unwrap_or_default();
             let log = self.log.lock().make_contiguous().join("\n");
             report(Report::Failed { reason: format!("{error:#}{exit}."), log });
         }

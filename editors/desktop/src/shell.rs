@@ -1,7 +1,7 @@
 //! What the user can do with projects. The menu, the page and the command line all come here.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -30,6 +30,7 @@ pub struct Shell {
     environment: OnceLock<Variables>,
     supervisors: Mutex<Vec<JoinHandle<()>>>,
     next_id: AtomicU32,
+    picking: AtomicBool,
 }
 
 impl Shell {
@@ -51,6 +52,7 @@ impl Shell {
             environment: OnceLock::new(),
             supervisors: Mutex::default(),
             next_id: AtomicU32::new(1),
+            picking: AtomicBool::new(false),
         });
         shell.change(|tabs| {
             tabs.open = saved.open.into_iter().map(|folder| shell.start(folder)).collect();
@@ -100,6 +102,9 @@ impl Shell {
     }
 
     pub fn pick(self: &Arc<Self>) {
+        if self.picking.swap(true, Ordering::Relaxed) {
+            return;
+        }
         let mut dialog = self.app.dialog().file().set_title("Open a project");
         if let Some(window) = window::main(&self.app) {
             dialog = dialog.set_parent(&window);
@@ -110,6 +115,7 @@ impl Shell {
         }
         let shell = self.clone();
         dialog.pick_folder(move |picked| {
+            shell.picking.store(false, Ordering::Relaxed);
             if let Some(path) = picked.and_then(|picked| picked.into_path().ok()) {
                 shell.open(&path);
             }

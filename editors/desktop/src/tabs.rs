@@ -82,8 +82,8 @@ impl Tabs {
     /// Takes what a project's page says about itself.
     pub fn note(&mut self, id: TabId, session: Option<String>, asking: bool) {
         let Some(tab) = self.open.iter_mut().find(|tab| tab.id == id) else { return };
-        if let Phase::Ready { waiting, .. } = &mut tab.phase {
-            *waiting = asking;
+        if let Phase::Ready { waiting, session: shown, .. } = &mut tab.phase {
+            (*waiting, *shown) = (asking, session.clone());
         }
         match session {
             Some(session) => self.sessions.insert(tab.folder.clone(), session),

@@ -30,7 +30,7 @@ pub enum Phase {
     Starting,
     Ready {
         url: String,
-        /// The session to start with.
+        /// The session that the page shows when it loads.
         session: Option<String>,
         activity: Activity,
         /// The chat shows a question.

@@ -22,7 +22,7 @@ pub fn create(app: &AppHandle, shell: &Arc<Shell>) -> Result<()> {
         .title("Margent")
         .inner_size(1000.0, 760.0)
         .min_inner_size(420.0, 360.0)
-        .enable_clipboard_access()
+        .initialization_script_for_all_frames(include_str!("../dist/page/every-frame.js"))
         // Leaves dropped images to the chat.
         .disable_drag_drop_handler()
         .on_navigation(move |url| {

@@ -43,9 +43,5 @@ function draw(view: View): void {
 byId("yes").addEventListener("click", () => act({ type: "answer", yes: true }));
 byId("no").addEventListener("click", () => act({ type: "answer", yes: false }));
 dialog.addEventListener("cancel", () => act({ type: "answer", yes: false }));
-// The web view's own menu offers Back and Reload, which mean nothing here.
-document.addEventListener("contextmenu", (event) => {
-  if (!getSelection()?.toString()) event.preventDefault();
-});
 
 void listen<View>("view", (event) => draw(event.payload)).then(() => act({ type: "draw" }));
