@@ -92,6 +92,11 @@ for name in "$@"; do
         conda tools selene selene=0.29.0 https://github.com/Kampfkarren/selene
         conda tools lua-language-server lua-language-server=3.17.1 https://luals.github.io
         ;;
+    release-lints)
+        conda tools cargo-deny cargo-deny=0.19.0 https://github.com/EmbarkStudios/cargo-deny
+        conda tools actionlint actionlint=1.7.12 https://github.com/rhysd/actionlint
+        conda tools shellcheck shellcheck=0.11.0 https://www.shellcheck.net
+        ;;
     python)
         venv venv requirements-dev.txt
         ;;
