@@ -217,7 +217,9 @@ impl Relay {
     }
 
     fn end_turn(&mut self, reason: FinalReason) {
-        for item in self.calls.keys().cloned().collect::<Vec<_>>() {
+        // A background sub-agent's question outlives the turn.
+        let unasked = self.calls.keys().filter(|item| !self.asking.contains_key(*item));
+        for item in unasked.cloned().collect::<Vec<_>>() {
             self.end_call(&item, json!({"status": "failed"}));
         }
         let error = self.error.take().unwrap_or_else(|| "The turn failed.".into());

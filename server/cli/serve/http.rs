@@ -17,6 +17,8 @@ use super::access::Admission;
 use super::events::Reader;
 use super::{MAX_BODY_BYTES, Server, pages};
 
+/// Clients give up on a stream that is silent while a question waits.
+const KEEP_ALIVE: std::time::Duration = std::time::Duration::from_secs(30);
 const FELL_BEHIND: &str = r#"{"type":"error","data":{"message":"This stream was read too slowly, and ends here. The turn goes on."}}"#;
 
 pub struct Failure(StatusCode, String);
@@ -34,6 +36,7 @@ impl From<anyhow::Error> for Failure {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Message {
     message: String,
     #[serde(alias = "sessionId")]
@@ -41,6 +44,7 @@ struct Message {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Confirmation {
     decision: String,
     option: Option<String>,
@@ -128,7 +132,8 @@ async fn body<T: DeserializeOwned>(request: Request<Incoming>) -> Result<T, Fail
     let text = margent_workspace::encoding::Decoded::new(bytes.into())
         .map(|decoded| decoded.raw)
         .unwrap_or_default();
-    serde_json::from_str(&text).map_err(|error| {
+    let parsed = serde_json::from_str::<Value>(&text).map_err(anyhow::Error::from);
+    parsed.and_then(|value| Ok(serde_path_to_error::deserialize(value)?)).map_err(|error| {
         Failure(StatusCode::BAD_REQUEST, format!("The body is not the JSON expected: {error}."))
     })
 }
@@ -143,7 +148,9 @@ async fn prompt(server: &Server, Message { message, session_id }: Message) -> Re
     let events = futures::stream::unfold(
         Some(server.hub.reader(Some(session_id.clone()))),
         async |reader: Option<Arc<Reader>>| {
-            let event = reader.as_ref()?.next().await;
+            let Ok(event) = tokio::time::timeout(KEEP_ALIVE, reader.as_ref()?.next()).await else {
+                return Some((Ok(Frame::data(Bytes::from(":\n\n"))), reader));
+            };
             let line = format!("data: {}\n\n", event.as_ref().map_or(FELL_BEHIND, |event| event.json.get()));
             Some((
                 Ok::<_, Infallible>(Frame::data(Bytes::from(line))),

@@ -14,12 +14,12 @@ impl App {
         let (open, asked) = (self.questions.len(), &mut self.questions[self.current]);
         match (key, self.focus.clone()) {
             (Enter, Focus::Held(held, _)) => self.act_on(held).await?,
+
             (Char(next), Focus::Held(held, _)) => {
-                self.composer.insert(&format!("{held}{next}"));
-                self.focus = Focus::Composer;
+                self.begin_reason(false, &format!("{held}{next}"));
             }
             (_, Focus::Held(..)) => self.focus = Focus::Question,
-            (Char(symbol @ ('+' | '=' | '-')), _) => self.act_on(symbol).await?,
+            (Char(symbol @ ('+' | '=' | '-' | '/')), _) => self.act_on(symbol).await?,
             (Char(way @ ('[' | ']')), _) => self.current = step_round(self.current, way == '[', open),
             (Char('?'), _) => asked.all_keys ^= true,
             (Char(letter), _) if letter != ' ' => {
@@ -44,17 +44,17 @@ impl App {
             }
             (_, Some(answer)) => self.confirm(answer.decision, answer.option, None).await?,
             ('f' | 'c', _) if key == 'f' || on_hunk => {
-                self.focus = Focus::Reason { about_hunk: key == 'c', draft: self.composer.text() };
-                self.composer.set("");
+                self.begin_reason(key == 'c', "");
             }
             ('+' | '=', _) if on_hunk => self.step(ReviewAction::Accept, None).await?,
             ('-', _) if on_hunk => self.step(ReviewAction::Reject, None).await?,
             ('u', _) if is_edit => self.step(ReviewAction::Undo, None).await?,
             ('Y' | 'N', _) if is_edit && self.questions.len() > 1 => self.decide_all(key == 'Y').await?,
-            _ => {
-                self.composer.insert(&key.to_string());
+            ('/', _) => {
+                self.composer.insert("/");
                 self.focus = Focus::Composer;
             }
+            _ => self.begin_reason(false, &key.to_string()),
         }
         Ok(())
     }
@@ -69,6 +69,12 @@ impl App {
             self.transcript.say(Level::Warning, "A change with a warning is only accepted by itself.");
         }
         Ok(())
+    }
+
+    /// Words typed at a question are its answer: no, and what to do instead.
+    fn begin_reason(&mut self, about_hunk: bool, start: &str) {
+        self.focus = Focus::Reason { about_hunk, draft: self.composer.text() };
+        self.composer.set(start);
     }
 
     pub fn end_reason(&mut self) -> String {

@@ -134,7 +134,11 @@ fn footer(app: &App, width: usize) -> Vec<Row> {
     parts.extend((!status.usage_summary.is_empty()).then(|| span(&status.usage_summary, theme.faint)));
     if !app.questions.is_empty() {
         parts.push(span(
-            if app.focus == Focus::Composer { "Tab to answer" } else { "waiting for you" },
+            match app.focus {
+                Focus::Composer => "Tab to answer",
+                Focus::Reason { about_hunk: false, .. } => "Enter says no, with these words",
+                _ => "waiting for you",
+            },
             theme.warning,
         ));
     } else if let Some(activity) = &status.activity {

@@ -87,7 +87,8 @@ impl Tool {
         let ran = self.is_command && self.status != Some(ToolStatus::Refused);
         let detail = match (&self.diff, self.status) {
             (Some(diff), Some(_)) => {
-                let shown = diff.split_inclusive('\n').filter(|line| open || line.starts_with(['+', '-']));
+                let shown =
+                    diff.split_inclusive('\n').filter(|line| open || line.starts_with(['+', '-', '@']));
                 visible(&glimpse(&shown.collect::<String>(), open, GLIMPSE))
             }
             (Some(diff), None) => visible(&last_lines(diff, open)),

@@ -9,6 +9,8 @@ use super::text::{Row, Spans, flow, hang, span, wrap};
 use super::theme::Theme;
 
 const CONTEXT: usize = 2;
+/// The keys go without their labels to leave this many rows for what is asked about.
+const LEAST_BODY: usize = 6;
 
 /// Rows, each with its hunk.
 type Body = Vec<(Option<usize>, Row)>;
@@ -85,14 +87,14 @@ impl Asked {
         let mut rows = hang(span("? ", theme.warning.bold()), &title, Style::new().bold(), width);
         let phrases = self.keys(theme, focused, place.1 > 1);
         let mut keys = flow(phrases.clone(), width);
-        if !self.all_keys && keys.len() > most / 3 {
+        let key = (width, theme.index, self.question.change.as_ref().map_or(0, |change| change.revision));
+        self.body.take_if(|(made_for, _)| *made_for != key);
+        let (_, body) = self.body.get_or_insert_with(|| (key, body(&self.question, theme, width)));
+        if !self.all_keys && rows.len() + body.len().min(LEAST_BODY) + keys.len() > most {
             let letters = phrases.into_iter().map(|mut phrase| phrase.remove(0));
             keys =
                 wrap(&[], &[], &letters.chain([span("? explains", theme.faint)]).collect::<Spans>(), width);
         }
-        let key = (width, theme.index, self.question.change.as_ref().map_or(0, |change| change.revision));
-        self.body.take_if(|(made_for, _)| *made_for != key);
-        let (_, body) = self.body.get_or_insert_with(|| (key, body(&self.question, theme, width)));
         let room = most.saturating_sub(rows.len() + keys.len()).max(2);
         self.height = if body.len() > room { room - 1 } else { room };
         let start = || {
@@ -159,8 +161,8 @@ impl Asked {
 fn body(question: &Question, theme: &Theme, width: usize) -> Body {
     let (style, width) =
         (if question.change.is_some() { theme.warning } else { Style::new() }, width.saturating_sub(1));
-    let detail =
-        question.detail.iter().flat_map(|detail| hang(Span::raw(" "), &visible(detail), style, width));
+    let unsaid = question.detail.iter().filter(|detail| !question.summary.contains(*detail));
+    let detail = unsaid.flat_map(|detail| hang(Span::raw(" "), &visible(detail), style, width));
     detail
         .map(|row| (None, row))
         .chain(question.change.iter().flat_map(|change| diff(change, theme, width)))

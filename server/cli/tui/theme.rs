@@ -44,7 +44,7 @@ impl Theme {
         if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
             return Self { index, faint: dim, ..Self::default() };
         }
-        let own = [Reset, Reset, Reset, Cyan, Green, Red, Yellow, Magenta, Green, Yellow, Blue];
+        let own = [Reset, Reset, Reset, Cyan, Green, Red, Yellow, Magenta, Green, Yellow, LightBlue];
         let colours = index.checked_sub(1).map_or(own, |palette| PALETTES[palette].map(colour));
         let [text, _, faint, accent, good, bad, warning, keyword, string, number, function] =
             colours.map(|colour| Style::new().fg(colour));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use margent_protocol::LineEdit;
-use similar::{Algorithm, DiffTag, TextDiff};
+use similar::{Algorithm, DiffTag};
 
 /// Lines `old` of one text became lines `new` of another.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,9 +18,14 @@ pub fn lines(text: &str) -> Vec<&str> {
 }
 
 pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
+    between(&lines(old), &lines(new))
+}
+
+/// The only call of the algorithm, so that what is shown is what is reviewed, and it is compiled once.
+pub(crate) fn between(old: &[&str], new: &[&str]) -> Vec<Hunk> {
     let mut hunks: Vec<Hunk> = Vec::new();
     let (mut old_at, mut new_at) = (0, 0);
-    for op in similar::capture_diff_slices(Algorithm::Myers, &lines(old), &lines(new)) {
+    for op in similar::capture_diff_slices(Algorithm::Myers, old, new) {
         let (old, new) = (old_at..old_at + op.old_range().len(), new_at..new_at + op.new_range().len());
         (old_at, new_at) = (old.end, new.end);
         match hunks.last_mut() {
@@ -129,7 +134,38 @@ pub fn apply_line_edits(old: &str, edits: &[LineEdit]) -> Option<String> {
 }
 
 pub fn unified(old: &str, new: &str, context: usize) -> String {
-    TextDiff::from_lines(old, new).unified_diff().context_radius(context).to_string()
+    let (old, new, mut text) = (lines(old), lines(new), String::new());
+    for group in between(&old, &new).chunk_by(|a, b| b.old.start - a.old.end <= 2 * context) {
+        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let (above, below) = (context.min(first.old.start), context.min(old.len() - last.old.end));
+        let range = |start: usize, end: usize| match end + below + above - start {
+            1 => format!("{}", start - above + 1),
+            length => format!("{},{length}", start - above + usize::from(length > 0)),
+        };
+        text += &format!(
+            "@@ -{} +{} @@\n",
+            range(first.old.start, last.old.end),
+            range(first.new.start, last.new.end)
+        );
+        let mut add = |sign: &str, lines: &[&str]| {
+            for line in lines {
+                text.extend([
+                    sign,
+                    line,
+                    if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" },
+                ]);
+            }
+        };
+        let mut at = first.old.start - above;
+        for hunk in group {
+            add(" ", &old[at..hunk.old.start]);
+            add("-", &old[hunk.old.clone()]);
+            add("+", &new[hunk.new.clone()]);
+            at = hunk.old.end;
+        }
+        add(" ", &old[at..at + below]);
+    }
+    text
 }
 
 /// `+3 -1`.
@@ -174,6 +210,12 @@ pub(crate) mod tests {
             for same in unchanged(&hunks, lines(&old).len()) {
                 prop_assert_eq!(&lines(&old)[same.old], &lines(&new)[same.new]);
             }
+        }
+
+        #[test]
+        fn a_unified_diff_reads_as_the_librarys(old in "(a\n)?(b\n)?(c\n)?(d\n)?(e\n)?f?", new in "(a\n)?(c\n)?(x\n)?(d\n)?(e\n)?(f|y\n)?", context in 0..3usize) {
+            let theirs = similar::TextDiff::from_lines(&old, &new).unified_diff().context_radius(context).to_string();
+            prop_assert_eq!(unified(&old, &new, context), theirs);
         }
 
         #[test]

@@ -49,7 +49,10 @@ pub fn bounded(text: &str, limit: usize) -> String {
 
 /// `text` without escape sequences or control characters other than white space.
 pub fn printable(text: &str) -> String {
-    anstream::adapter::strip_str(text).to_string()
+    let stripped = anstream::adapter::strip_str(text).to_string();
+    // Terminals obey these one-character forms of the sequences too.
+    let is_c1 = |c| matches!(c, '\u{80}'..='\u{9f}');
+    if stripped.contains(is_c1) { stripped.replace(is_c1, "") } else { stripped }
 }
 
 /// Spells out the characters that could make one text look like another.

@@ -1,6 +1,8 @@
 //! Searching by content and by name.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
@@ -16,6 +18,7 @@ use crate::Workspace;
 use crate::secret_files::SecretFiles;
 
 pub const MAX_MATCHES: usize = 200;
+const SMALL_FILE_BYTES: usize = 64 << 10;
 const MAX_LINE_BYTES: usize = 300;
 
 pub struct Search<'a> {
@@ -83,7 +86,7 @@ impl Search<'_> {
         let matches = Mutex::new(Matches::default());
         self.workspace.walk(start, self.secrets, self.cancel, || {
             let mut searcher = SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).build();
-            let (regex, matches) = (regex.0.clone(), &matches);
+            let (regex, matches, mut start_of_file) = (regex.0.clone(), &matches, vec![0; SMALL_FILE_BYTES]);
             move |path, unsaved| {
                 if glob.is_some_and(|glob| !glob.matches(path, &[self.workspace.root(), start])) {
                     return;
@@ -98,7 +101,14 @@ impl Search<'_> {
                 });
                 let searched = match unsaved {
                     Some(text) => searcher.search_slice(&regex, text.as_bytes(), sink),
-                    None => searcher.search_path(&regex, path, sink),
+                    // One read that falls short has the whole file, which saves a quarter of the system calls.
+                    None => File::open(path).and_then(|mut file| match file.read(&mut start_of_file)? {
+                        // A network file system may stop short by itself, but only after whole blocks.
+                        length if length.is_multiple_of(512) => {
+                            searcher.search_reader(&regex, start_of_file[..length].chain(file), sink)
+                        }
+                        length => searcher.search_slice(&regex, &start_of_file[..length], sink),
+                    }),
                 };
                 if let Err(error) = searched {
                     tracing::debug!("cannot search {}: {error}", path.display());

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use margent_protocol::{Side, Words};
-use similar::{Algorithm, DiffTag};
 
 use crate::diff::{self, Hunk};
 
@@ -47,18 +46,16 @@ fn tokens<'a>(lines: &[&'a str], wanted: &Range<usize>) -> Vec<Token<'a>> {
 fn compare(old: &[Token], new: &[Token]) -> Vec<Words> {
     let [old_texts, new_texts] =
         [old, new].map(|side| side.iter().map(|token| token.text).collect::<Vec<_>>());
-    let (same, different): (Vec<_>, Vec<_>) =
-        similar::capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts)
-            .into_iter()
-            .partition(|op| op.tag() == DiffTag::Equal);
+    let different = diff::between(&old_texts, &new_texts);
     let weight = |texts: &[&str]| texts.iter().map(|text| text.trim().len()).sum::<usize>();
-    let shared: usize = same.iter().map(|op| weight(&old_texts[op.old_range()])).sum();
+    let shared =
+        weight(&old_texts) - different.iter().map(|hunk| weight(&old_texts[hunk.old.clone()])).sum::<usize>();
     // In lines that were rewritten, highlights would only pick out the chance likenesses.
     if shared * 4 < weight(&old_texts).min(weight(&new_texts)) {
         return Vec::new();
     }
-    let removed = different.iter().flat_map(|op| &old[op.old_range()]).map(|token| (Side::Before, token));
-    let added = different.iter().flat_map(|op| &new[op.new_range()]).map(|token| (Side::After, token));
+    let removed = different.iter().flat_map(|hunk| &old[hunk.old.clone()]).map(|token| (Side::Before, token));
+    let added = different.iter().flat_map(|hunk| &new[hunk.new.clone()]).map(|token| (Side::After, token));
     let mut words: Vec<Words> = Vec::new();
     for (side, &Token { text, line, start }) in removed.chain(added) {
         match words.last_mut() {

@@ -48,7 +48,9 @@ pub async fn proposal(turn: &Turn, Proposal { live, text, to, like }: &Proposal)
         return Ok(Landing::Conflict(now.clone()));
     };
     // The copy comes first, so that a failure loses nothing.
-    let Landing::Landed(copy) = land(turn, to, None, Some(&merged), Some(&now.like()), None).await? else {
+    let Landing::Landed(copy) =
+        land(turn, to, None, Some(&merged), like.clone().or_else(|| Some(now.like())).as_ref(), None).await?
+    else {
         bail!("Nothing changed: {} exists now.", workspace.label(to));
     };
 

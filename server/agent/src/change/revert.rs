@@ -75,12 +75,19 @@ impl Files<'_> {
             let Reverted { file, conflicted: false, origin: Some(origin) } = &self.all[place] else {
                 continue;
             };
-            let vacated = |other: &Reverted| other.file.live.path == *origin && other.file.text.is_none();
+            let vacated = |other: &Reverted| {
+                let Proposal { live, text, .. } = &other.file;
+                live.path == *origin && live.exists() && text.is_none()
+            };
             if let Some(source) =
                 self.all.iter().position(vacated).filter(|_| !file.live.exists() && file.text.is_some())
             {
-                let (to, text) = (Some(file.live.path.clone()), self.all[place].file.text.take());
-                (self.all[source].file.to, self.all[source].file.text) = (to, text);
+                let moved = Proposal {
+                    to: Some(file.live.path.clone()),
+                    live: self.all[source].file.live.clone(),
+                    ..file.clone()
+                };
+                (self.all[source].file, self.all[place].file.text) = (moved, None);
             }
         }
         self.all.retain(|Reverted { file, .. }| !file.is_unchanged());

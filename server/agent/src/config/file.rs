@@ -75,6 +75,7 @@ pub struct ModelEntry {
     /// A shell command that prints the key. It runs on first use.
     pub api_key_command: Option<String>,
     /// The key itself.
+    #[schemars(extend("writeOnly" = true))]
     pub api_key: Option<String>,
     /// The model's window.
     pub context_tokens: Option<NonZeroU64>,
@@ -196,7 +197,8 @@ impl Config {
                 .split(" at line ")
                 .next()
                 .unwrap_or_default()
-                .replace("invalid u64", "expected a whole number");
+                .replace("invalid u64", "expected a whole number")
+                .replace("cannot deserialize null into string; use Option<String>", "it needs a value");
             let line = error.location().map_or(1, |location| location.line() as usize);
             let key = text
                 .lines()

@@ -170,7 +170,6 @@ fn children(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let value =
-        crate::config::editing::patch::parse_json(&disk::read_plain(path)?.context("it is missing")?)?;
+    let value = crate::config::editing::json::parse(&disk::read_plain(path)?.context("it is missing")?)?;
     Ok(serde_path_to_error::deserialize(value)?)
 }

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::config::editing::{self, patch};
+use crate::config::editing;
 
 /// Margent's `mcp.json`.
 #[derive(JsonSchema)]
@@ -27,17 +27,13 @@ pub struct ServersFile {
 #[derive(Clone, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default)]
 pub struct ServerEntry {
-    /// `stdio` or `http`. It can be left out.
-    #[serde(rename = "type")]
-    kind: Option<String>,
     /// The program of a local server.
     pub command: Option<String>,
     /// Its arguments.
     pub args: Vec<String>,
     /// Its environment variables.
     pub env: BTreeMap<String, String>,
-    /// Its folder. The workspace by default.
-    pub cwd: Option<String>,
+
     /// The address of a remote server, instead of `command`.
     pub url: Option<String>,
     /// Its HTTP headers.
@@ -46,6 +42,11 @@ pub struct ServerEntry {
     timeout: Option<f64>,
     /// Keeps the entry without using it.
     pub disabled: bool,
+    /// The folder of a local server. The workspace by default.
+    pub cwd: Option<String>,
+    /// `stdio` or `http`. It can be left out.
+    #[serde(rename = "type")]
+    kind: Option<String>,
     /// For a login, where the server needs more than the usual.
     pub oauth: OAuth,
     /// The folder of the file that it came from.
@@ -59,10 +60,16 @@ pub struct ServerEntry {
 #[derive(Clone, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OAuth {
+    /// For a server that does not register clients by itself.
     pub client_id: Option<String>,
+    /// That client's secret.
+    #[schemars(extend("writeOnly" = true))]
     pub client_secret: Option<String>,
+    /// The address of a client metadata document, instead.
     pub client_metadata_url: Option<String>,
+    /// What to ask for, if not what the server names.
     pub scopes: Vec<String>,
+    /// The loopback port that the login returns to. Any free one by default.
     pub callback_port: u16,
 }
 
@@ -140,10 +147,13 @@ impl ServerEntry {
 
 /// Adds an entry to an `mcp.json`, or with `None` removes one.
 pub fn edit_file(path: &Path, name: &str, entry: Option<Value>) -> Result<()> {
+    let adds_secrets =
+        entry.as_ref().is_some_and(|entry| entry.get("env").or(entry.get("headers")).is_some());
     editing::rewrite(path, |text| {
-        let mut file = patch::parse_json(text).with_context(|| format!("Cannot read {}", path.display()))?;
+        let mut file =
+            editing::json::parse(text).with_context(|| format!("Cannot read {}", path.display()))?;
         change_entry(&mut file, path, name, entry)?;
-        patch::json(text, &file)
+        Ok((editing::json::write(text, &file)?, adds_secrets))
     })
 }
 

@@ -139,6 +139,7 @@ impl Service {
             }
         };
         let session = Session::find(&self.host, &name).await?;
+        self.reload_settings(&session);
         let (mut page, mut last) = (Page { events: Vec::new(), before: None }, 0);
         let (stored, id) = (session.state.lock().stored, session.id.clone());
         if stored {
@@ -273,7 +274,20 @@ impl Service {
     }
 
     pub async fn write_settings(&self, params: WriteSettingsParams) -> Result<StoredSettings> {
-        editing::write(&self.host, params)
+        let stored = editing::write(&self.host, params)?;
+        let sessions: Vec<_> = self.host.sessions.lock().values().cloned().collect();
+        sessions
+            .iter()
+            .filter(|session| self.reload_settings(session))
+            .for_each(|session| session.announce());
+        Ok(stored)
+    }
+
+    /// For the status line of an idle session. A running turn keeps the settings that it began with.
+    fn reload_settings(&self, session: &Session) -> bool {
+        let settings = self.host.settings().ok();
+        let mut state = session.state.lock();
+        settings.filter(|_| state.running.is_none()).map(|settings| state.settings = Some(settings)).is_some()
     }
 
     /// A context for acting on a session whether or not a turn is running.

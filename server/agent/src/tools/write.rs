@@ -105,8 +105,12 @@ async fn edit_file(
     inline: Option<Arc<str>>,
 ) -> Result<Outcome> {
     let (turn, file) = (&call.turn, call.turn.batch.current(call.turn.workspace(), path)?);
-    let current =
-        file.text.clone().with_context(|| format!("{} does not exist.", turn.workspace().label(path)))?;
+    // An inline edit may fill a new buffer that has no file yet.
+    let current = file
+        .text
+        .clone()
+        .or(inline.as_ref().map(|_| "".into()))
+        .with_context(|| format!("{} does not exist.", turn.workspace().label(path)))?;
     let (base, view) = match inline {
         Some(shown) => (shown.clone(), View::of_all(&shown)),
         None => (current.clone(), turn.session.conversation.lock().seen.view(&file.live.path, &current)),
