@@ -35,6 +35,7 @@ def restored(request, project, recording):
 @pytest.mark.parametrize("wire", ["anthropic"])
 def test_a_recorded_session_lists_draws_continues_and_undoes(restored, model):
     restored.write("a.txt", "new\n")
+    restored.write("c.txt", "moved\n")
     editor = restored.editor()
     assert [info["title"] for info in editor.sessions(query="walrus")] == ["Remember the walrus."]
     stored = transcript(editor)
@@ -42,6 +43,7 @@ def test_a_recorded_session_lists_draws_continues_and_undoes(restored, model):
     assert stored.reasoning == "Simple." and "+new" in stored.result["diff"]
     assert not says(stored.notices, "damaged|skipped|unreadable")
     session = editor.resume()
+    assert session.status["tasks"] == [{"text": "Feed it", "status": "active"}]
     session.ask("Go on.")
     assert (
         says(model.last.text, r"has a walrus.*\bran\b.*Changed.*Go on")
@@ -50,6 +52,7 @@ def test_a_recorded_session_lists_draws_continues_and_undoes(restored, model):
     session.ask("/undo")
     session.ask("/undo")
     assert restored.read("a.txt") == "old\n"
+    assert restored.read("b.txt") == "moved\n" and not restored.exists("c.txt")
 
 
 @on_disk_stores
