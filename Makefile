@@ -15,9 +15,10 @@ DESKTOP := $(CACHE)/desktop
 IN_DESKTOP := cd editors/desktop && CARGO_TARGET_DIR="$(DESKTOP)"
 DESKTOP_CHECKS := $(if $(filter Linux,$(shell uname)),lint-desktop test-desktop)
 
-.PHONY: help run test lint format generate vsix bench pages debug release
+.PHONY: fuzz help run test lint format generate vsix bench pages debug release
 .PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-extensions test-acp test-terminal test-nvim test-vscode test-browser test-llama
 .PHONY: desktop desktop-page lint-desktop test-desktop
+.PHONY: dist lint-release check-targets test-archive test-packaging
 .NOTPARALLEL:
 
 help:
@@ -26,9 +27,9 @@ help:
 run: release ## Open Neovim with the plugin, in DIR with your model, or in a demo if you have none
 	@scripts/run.sh "$(RELEASE)" "$(DIR)"
 
-test: lint test-rust test-server test-extensions test-acp test-terminal test-nvim test-browser test-vscode $(DESKTOP_CHECKS) ## Run every check and test
+test: lint test-rust test-server test-extensions test-acp test-terminal test-archive test-nvim test-browser test-vscode $(DESKTOP_CHECKS) ## Run every check and test
 
-lint: lint-rust lint-lua lint-ts lint-python ## Check formatting, lints and types
+lint: lint-rust lint-lua lint-ts lint-python lint-release ## Check formatting, lints, types and licences
 
 pages: ## Build the browser pages, which cargo then embeds; needs Node.js
 	@if scripts/need.sh node; then npm run --silent pages; else echo "The browser pages are left out."; fi
@@ -63,6 +64,22 @@ lint-python:
 	$(TOOLS) ruff format --check
 	$(TOOLS) ruff check
 	$(TOOLS) mypy
+
+lint-release:
+	$(NEED) cargo node release-lints
+	$(TOOLS) cargo deny --locked check licenses bans sources
+	$(TOOLS) cargo deny --locked --manifest-path editors/desktop/Cargo.toml check --config deny.toml licenses bans sources
+	node scripts/distribution/check_npm_licences.mjs
+	npx prettier --check --log-level warn scripts/distribution .github
+	$(TOOLS) actionlint
+	$(TOOLS) shellcheck scripts/*.sh scripts/distribution/*.sh
+
+check-targets: ## Type-check and lint the server for macOS and Windows
+	$(NEED) cargo targets
+	export PATH="$(CACHE)/targets/bin:$$PATH" TARGET_CC="$(CURDIR)/scripts/distribution/no_c.sh" TARGET_AR="$(CURDIR)/scripts/distribution/no_c.sh"; \
+	for target in $(or $(TARGETS),aarch64-apple-darwin x86_64-pc-windows-msvc); do \
+		cargo clippy --locked --workspace --all-targets --target $$target --target-dir "$(CACHE)/other-targets" -- -D warnings || exit; \
+	done
 
 desktop-page:
 	$(NEED) cargo node webview
@@ -113,9 +130,21 @@ test-desktop: debug desktop-page ## Test the desktop app in a real window, under
 	$(IN_DESKTOP) cargo build --locked
 	MARGENT_DESKTOP_BIN="$(DESKTOP)/debug/margent-desktop" $(PYTEST) tests/desktop $(ARGS)
 
+test-archive: debug ## Test the release archive, made from the debug build
+	$(NEED) python node man
+	$(PYTEST) tests/packaging/test_archive.py $(ARGS)
+
+test-packaging: release ## Install Margent in each way and use it; makes two more release builds
+	$(NEED) python services man nvim node vscode
+	$(TOOLS) MARGENT_BIN="$(RELEASE)" pytest tests/packaging $(ARGS)
+
 test-llama: debug ## Test the three wires against a real llama-server; downloads a 700 MB model
 	$(NEED) python llama
 	MARGENT_GGUF="$(CACHE)/smollm2.gguf" $(PYTEST) tests/llama $(ARGS)
+
+fuzz: ## Fuzz our own parsers, for SECONDS each (60 by default)
+	$(NEED) cargo
+	scripts/fuzz.sh $(or $(SECONDS),60) $(ARGS)
 
 format: ## Format all code
 	$(NEED) cargo rust-lints lua-lints node python
@@ -123,11 +152,16 @@ format: ## Format all code
 	$(IN_DESKTOP) cargo fmt
 	$(TOOLS) stylua .
 	npm run --silent format
+	npx prettier --write --log-level warn scripts/distribution .github
 	$(TOOLS) ruff format
 
 generate: ## Rewrite the files that are generated from the Rust types
 	$(NEED) cargo
 	UPDATE_EXPECT=1 cargo test --locked --workspace --test generated
+
+dist: $(if $(BIN),,release) ## Write the release archive into DIST, from the release build or from BIN
+	$(NEED) cargo node
+	node scripts/distribution/pack.mjs archive "$(or $(BIN),$(RELEASE))" "$(or $(DIST),$(CACHE)/dist)"
 
 vsix: release ## Package the VS Code extension with the server inside
 	$(NEED) node

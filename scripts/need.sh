@@ -97,6 +97,19 @@ for name in "$@"; do
         conda tools actionlint actionlint=1.7.12 https://github.com/rhysd/actionlint
         conda tools shellcheck shellcheck=0.11.0 https://www.shellcheck.net
         ;;
+    targets)
+        # A standard library suits only its own release of the compiler.
+        if has micromamba; then
+            conda targets rustc rust=1.96.0 https://rustup.rs
+            for target in aarch64-apple-darwin x86_64-pc-windows-msvc; do
+                [ -d "$cache/targets/lib/rustlib/$target" ] || micromamba install --quiet --yes \
+                    --prefix "$cache/targets" --override-channels --channel conda-forge "rust-std-$target=1.96.0"
+            done
+        else
+            has rustup || fail "Adding targets needs rustup. Install it from https://rustup.rs"
+            rustup target add aarch64-apple-darwin x86_64-pc-windows-msvc
+        fi
+        ;;
     python)
         venv venv requirements-dev.txt
         ;;
