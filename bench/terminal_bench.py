@@ -22,8 +22,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents import AGENTS, Agent, configure
+from mock_model import chat_events, responses_events
 from processes import Metrics, descendants, end_descendants, isolate
-from support import Model, Project, binary, text
+from support import Model, Project, Raw, binary, pause
 from support.terminal import FRAME_END, Terminal
 from workloads import build
 
@@ -87,11 +88,18 @@ class Subject:
             yield terminal, (arrived - started) * 1000
             end_descendants()
 
-    def show(self, terminal: Terminal, reply: object) -> float:
+    def stream(self, reply: str, delay: float = 0) -> Raw:
+        """As mock_model spells it, since Codex wants fields that the tests' model leaves out."""
+        spell = chat_events if self.agent.api == "chat" else responses_events
+        events = spell([reply[at : at + 16] for at in range(0, len(reply), 16)], 0)
+        return Raw([part for event in events for part in (event, pause(delay))] if delay else events)
+
+    def show(self, terminal: Terminal, reply: Raw) -> float:
         """The CPU from Enter until the reply's end is drawn and the screen is still."""
         self.model.reset()
         self.model.strict = False
-        self.model.script(*[lambda request: reply if request.tools else "A title"] * 2)
+        title = self.stream('{"title": "Benchmark"}')
+        self.model.script(*[lambda request: reply if request.tools else title] * 2)
         time.sleep(2)  # the peers go on loading after their first frame
         terminal.type("Explain")
         terminal.see("Explain")
@@ -102,6 +110,7 @@ class Subject:
             assert time.monotonic() < deadline, terminal.text
             time.sleep(0.2)
         settle(terminal)
+        assert sum(bool(request.tools) for request in self.model.requests) == 1, "the reply was refused"
         return cpu_ms(*running()) - before
 
     @staticmethod
@@ -117,12 +126,12 @@ class Subject:
         metrics = {}
         for name, delay in [("at_once_cpu_ms", 0), ("paced_cpu_ms", 0.001)]:
             with self.opened() as (terminal, _):
-                metrics[name] = self.show(terminal, text(REPLY, 16, delay))
+                metrics[name] = self.show(terminal, self.stream(REPLY, delay))
         return metrics
 
     def idle(self) -> Metrics:
         with self.opened() as (terminal, _):
-            self.show(terminal, f"{ANSWER} {END}")
+            self.show(terminal, self.stream(f"{ANSWER} {END}"))
             time.sleep(15)
             pids = running()
             cpu, woken = cpu_ms(*pids), wake_ups(*pids)
