@@ -168,6 +168,9 @@ class App:
         script = "return document.hasFocus() && document.activeElement.matches('textarea')"
         wait_for(lambda: self.in_chat(script), what="the focus in the chat's input")
 
+    def expect_input(self, text):
+        wait_for(lambda: self.in_chat("return document.activeElement.value") == text, what=repr(text))
+
     def say(self, message):
         """Types with no click first, so the app must have put the focus in the chat."""
         self.expect_input_focus()

@@ -8,6 +8,8 @@ from support import call, wait_for
 def test_shortcuts_work_from_inside_a_chat_and_drafts_stay(app):
     app.expect_input_focus()
     app.type("half a thought")
+    # The menu's keys would overtake those that the page has yet to handle.
+    app.expect_input("half a thought")
     for keys, tabs in [
         ("ctrl+Next", ["*alpha", "beta"]),
         ("ctrl+Prior", ["alpha", "*beta"]),
@@ -17,7 +19,7 @@ def test_shortcuts_work_from_inside_a_chat_and_drafts_stay(app):
         app.press(keys)
         app.expect_tabs(*tabs)
         app.expect_input_focus()
-    assert app.in_chat("return document.activeElement.value") == "half a thought"
+    app.expect_input("half a thought")
 
     width = app.driver.run("return innerWidth")
     app.press("ctrl+equal")
@@ -27,9 +29,6 @@ def test_shortcuts_work_from_inside_a_chat_and_drafts_stay(app):
 
 
 def test_copy_paste_and_undo_work_in_a_chat(app, model):
-    def expect_input(text):
-        wait_for(lambda: app.in_chat("return document.activeElement.value") == text, what=repr(text))
-
     model.script("```\nmake test\n```")
     app.say("How?")
     app.expect_chat("make test")
@@ -37,7 +36,7 @@ def test_copy_paste_and_undo_work_in_a_chat(app, model):
     app.click("textarea", in_chat=True)
     for keys, text in [("ctrl+v", "make test"), ("ctrl+z", ""), ("ctrl+shift+z", "make test")]:
         app.press(keys)
-        expect_input(text)
+        app.expect_input(text)
 
 
 def test_the_tab_bar_works_without_a_mouse(app):
