@@ -171,7 +171,7 @@ desktop: desktop-page release ## Package the desktop app with the server inside
 	$(IN_DESKTOP) MARGENT_BIN="$(RELEASE)" npm run --silent package
 
 bench: vsix ## Measure Margent beside Codex and pi, then the stores, extensions, completion and editors (Linux)
-	$(NEED) python services peers nvim vscode
+	$(NEED) python services peers acp nvim vscode
 	export PATH="$(CACHE)/peers/bin:$$PATH"; $(BENCH) python bench/agent_bench.py --agents margent codex pi
 	export PATH="$(CACHE)/peers/bin:$$PATH"; $(BENCH) python bench/terminal_bench.py
 	$(BENCH) python bench/store_bench.py
@@ -181,3 +181,4 @@ bench: vsix ## Measure Margent beside Codex and pi, then the stores, extensions,
 	$(BENCH) python bench/service_bench.py
 	$(BENCH) python bench/nvim_bench.py
 	$(BENCH) python bench/chat_bench.py
+	$(BENCH) python bench/scale_bench.py
