@@ -168,6 +168,17 @@ def test_a_conflict_opens_the_review_again(proposed, project):
     )
 
 
+def test_a_huge_change_opens_inline(nvim, project, model):
+    project.write("big.txt", "".join(f"{'old' * (n % 10 == 0)} {n}\n" for n in range(30_000)))
+    model.script(call("edit_file", path="big.txt", edits=[{"old": "old", "text": "new", "all": True}]))
+    nvim.ask()
+    nvim.review()
+    assert nvim.eval("[bufname(), &diff]") == ["margent://big.txt", 0]
+    nvim.keys("gagR")
+    nvim.finishes()
+    assert project.read("big.txt").count("new") == 1
+
+
 @pytest.mark.parametrize(("key", "made"), [("ga", True), ("gr", False)])
 def test_a_new_file(nvim, project, model, key, made):
     model.script(call("write_file", path="new/b.txt", content="one\ntwo"))

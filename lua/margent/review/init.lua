@@ -10,6 +10,8 @@ local ui = require("margent.ui")
 local api = vim.api
 
 local DRAFT_DELAY_MS = 300
+---Neovim folds a diff in a time that grows with its lines times its hunks. Past this, it would stall.
+local MAX_SPLIT_WORK = 5e7
 
 ---What a review needs from the questions that it is one of.
 ---@class margent.ReviewHost
@@ -125,7 +127,8 @@ end
 ---@return margent.ReviewView?
 function Review:natural_view()
   local state = self.steps.state
-  return (self.question.inline or bars.is_whole_file(state)) and "inline" or nil
+  local is_huge = #state.hunks * api.nvim_buf_line_count(self.steps.texts.after) > MAX_SPLIT_WORK
+  return (self.question.inline or bars.is_whole_file(state) or is_huge) and "inline" or nil
 end
 
 ---Makes the buffers afresh if the user deleted one.

@@ -8,6 +8,8 @@ local ui = require("margent.ui")
 
 local api = vim.api
 
+local BATCH_DRAW_MS = 50
+
 ---A window that was made just now, as a quickfix jump may do.
 ---@type integer?
 local fresh_window
@@ -25,6 +27,7 @@ api.nvim_create_autocmd("WinNew", {
 
 ---@class margent.Stage
 ---@field current? margent.Review
+---@field private draw_soon function
 ---@field private waiting fun(): margent.Review[]
 ---@field private list margent.ReviewList
 ---@field private layout? margent.ReviewTab|margent.ReviewOverlay
@@ -36,7 +39,11 @@ Stage.__index = Stage
 ---@param waiting fun(): margent.Review[] The unanswered reviews, oldest first.
 ---@return margent.Stage
 function Stage.new(waiting)
-  return setmetatable({ waiting = waiting, list = List.new() }, Stage)
+  local self = setmetatable({ waiting = waiting, list = List.new() }, Stage)
+  self.draw_soon = loop.coalesce(BATCH_DRAW_MS, function()
+    self:draw()
+  end)
+  return self
 end
 
 ---@return boolean
@@ -204,6 +211,9 @@ function Stage:remove(review, following)
     self:show(following)
   elseif self.current == review then
     self:leave()
+  elseif self.waiting()[1] then
+    -- A whole batch may be going, and each draw makes the list again.
+    return self.draw_soon()
   end
   self:draw()
 end
