@@ -79,6 +79,26 @@ function M.propose(options, channel)
   end)
 end
 
+---A whole turn, in which `reviews` changes are opened and accepted.
+---@param options { cmd: string[], prompt: string, reviews: integer }
+---@param channel integer
+function M.turn(options, channel)
+  with_chat(options, function(chat)
+    local began, accepted = false, false
+    measure(channel, function()
+      if not accepted and options.reviews > 0 and #chat.questions.open == options.reviews then
+        accepted = true
+        vim.cmd("Margent review")
+        vim.cmd.redraw()
+        vim.cmd("Margent accept-all")
+      end
+      began = began or chat.session:is_running()
+      return began and not chat.session:is_running()
+    end)
+    vim.cmd.Margent({ "ask", options.prompt })
+  end)
+end
+
 ---Types keys in a review, and measures until it has taken `decided` decisions in all.
 ---@param options { keys: string, decided: integer }
 ---@param channel integer
