@@ -7,12 +7,13 @@ step fails, or if its CPU grows by more than 20 and is long enough to feel.
 
 import argparse
 import contextlib
+import os
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 
-from processes import Metrics, isolate
+from processes import Metrics, descendants, end_descendants, isolate
 from scale_cases import CASES, Step
 from scale_interfaces import END, Interface
 from support import Model, Project
@@ -36,6 +37,13 @@ def scratch() -> Iterator[Project]:
         yield project
 
 
+def reap() -> None:
+    """A server that outlived its editor would be counted with the next run."""
+    while descendants():
+        end_descendants()
+        os.wait()
+
+
 def measure(project: Project, step: Step, interface: type[Interface]) -> Metrics:
     for name, content in step.files.items():
         project.write(name, content)
@@ -45,6 +53,7 @@ def measure(project: Project, step: Step, interface: type[Interface]) -> Metrics
     model.strict, model.fallback = False, END
     model.script(*step.replies)
     with contextlib.ExitStack() as stack:
+        stack.callback(reap)
         started = time.perf_counter()
         client = interface(project, stack, step.session)
         if step.action:
