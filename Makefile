@@ -74,11 +74,14 @@ lint-release:
 	$(TOOLS) actionlint
 	$(TOOLS) shellcheck scripts/*.sh scripts/distribution/*.sh
 
-check-targets: ## Type-check and lint the server for macOS and Windows
+check-targets: desktop-page ## Type-check and lint the server and the desktop app for macOS and Windows
 	$(NEED) cargo targets
 	export PATH="$(CACHE)/targets/bin:$$PATH" TARGET_CC="$(CURDIR)/scripts/distribution/no_c.sh" TARGET_AR="$(CURDIR)/scripts/distribution/no_c.sh"; \
 	for target in $(or $(TARGETS),aarch64-apple-darwin x86_64-pc-windows-msvc); do \
-		cargo clippy --locked --workspace --all-targets --target $$target --target-dir "$(CACHE)/other-targets" -- -D warnings || exit; \
+		for folder in . editors/desktop; do \
+			cargo clippy --locked --manifest-path $$folder/Cargo.toml --workspace --all-targets \
+				--target $$target --target-dir "$(CACHE)/other-targets" -- -D warnings || exit; \
+		done; \
 	done
 
 desktop-page:

@@ -98,6 +98,7 @@ for name in "$@"; do
         conda tools shellcheck shellcheck=0.11.0 https://www.shellcheck.net
         ;;
     targets)
+        system llvm-rc llvm
         # A standard library suits only its own release of the compiler.
         if has micromamba; then
             conda targets rustc rust=1.96.0 https://rustup.rs
