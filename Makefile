@@ -15,7 +15,7 @@ DESKTOP := $(CACHE)/desktop
 IN_DESKTOP := cd editors/desktop && CARGO_TARGET_DIR="$(DESKTOP)"
 DESKTOP_CHECKS := $(if $(filter Linux,$(shell uname)),lint-desktop test-desktop)
 
-.PHONY: fuzz help run test lint format generate vsix bench pages debug release
+.PHONY: link-order fuzz help run test lint format generate vsix bench pages debug release
 .PHONY: lint-rust lint-lua lint-ts lint-python test-rust test-server test-extensions test-acp test-terminal test-nvim test-vscode test-browser test-llama
 .PHONY: desktop desktop-page lint-desktop test-desktop
 .PHONY: dist lint-release check-targets test-archive test-packaging
@@ -144,6 +144,11 @@ test-packaging: release ## Install Margent in each way and use it; makes two mor
 test-llama: debug ## Test the three wires against a real llama-server; downloads a 700 MB model
 	$(NEED) python llama
 	MARGENT_GGUF="$(CACHE)/smollm2.gguf" $(PYTEST) tests/llama $(ARGS)
+
+link-order: pages ## Record which functions start-up runs, so that release builds link them together (Linux)
+	$(NEED) cargo python valgrind
+	CARGO_PROFILE_RELEASE_STRIP=false cargo build --locked --release
+	$(BENCH) python bench/link_order.py
 
 fuzz: ## Fuzz our own parsers, for SECONDS each (60 by default)
 	$(NEED) cargo

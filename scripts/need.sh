@@ -153,6 +153,9 @@ for name in "$@"; do
     man)
         system man man-db
         ;;
+    valgrind)
+        system valgrind valgrind
+        ;;
     peers)
         system ip iproute2
         system rg ripgrep

@@ -28,16 +28,9 @@ pub use {margent_llm as llm, margent_protocol as protocol, margent_store as stor
 use crate::args::{Args, Command};
 
 /// Marks an error in the usage or the configuration, which exits with 2.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
 struct Misconfigured(anyhow::Error);
-
-impl std::fmt::Display for Misconfigured {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{:#}", self.0)
-    }
-}
-
-impl std::error::Error for Misconfigured {}
 
 /// The whole program, with whatever providers and stores `builder` adds.
 pub fn run(builder: Builder) -> ExitCode {

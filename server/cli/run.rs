@@ -65,17 +65,7 @@ pub async fn run(run: Run, flags: Flags) -> Result<ExitCode> {
         }
         match event.event {
             Event::ConfirmRequest(Question { id, .. }) => {
-                let feedback = Some(NOBODY.into());
-                service
-                    .confirm(ConfirmParams {
-                        id,
-                        decision: Decision::Deny,
-                        option: None,
-                        hunks: None,
-                        content: None,
-                        feedback,
-                    })
-                    .await?;
+                service.confirm(ConfirmParams::new(id, Decision::Deny, None, Some(NOBODY.into()))).await?;
             }
             Event::Final(Final { reason }) => {
                 service.shutdown().await;

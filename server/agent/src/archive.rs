@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use margent_protocol::{Event, ListSessionsParams, SessionInfo};
 use margent_store::{Entry, FORMAT, Store};
+use margent_workspace::output::fenced;
 use serde::{Deserialize, Serialize};
 
 use crate::host::Host;
@@ -118,13 +119,7 @@ fn as_markdown(event: Event) -> String {
         Event::TextDelta(delta) => format!("\n{}\n", delta.text.trim()),
         Event::ToolResult(result) => {
             let (language, body) = result.diff.map_or(("", result.output), |diff| ("diff", diff));
-            let fence = "`".repeat(body.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-            format!(
-                "\n{fence}{language}\n# {} ({})\n{}\n{fence}\n",
-                result.summary,
-                result.name,
-                body.trim_end()
-            )
+            format!("\n{}\n", fenced(language, &format!("# {} ({})\n{body}", result.summary, result.name)))
         }
         Event::Notice(margent_protocol::Notice { message, .. })
         | Event::Error(margent_protocol::Failure { message }) => {

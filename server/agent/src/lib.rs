@@ -10,6 +10,8 @@ mod complete;
 pub mod config;
 mod doctor;
 mod extensions;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod gate;
 mod host;
 mod language;
@@ -31,7 +33,7 @@ pub use crate::service::{Refusal, Service};
 
 /// Whether a slash command of this name comes with Margent.
 pub fn is_built_in(command: &str) -> bool {
-    commands::built_in(command).is_some() || command == commands::extended::INIT
+    commands::built_in(command).is_some() || command == commands::added::INIT
 }
 
 /// Up to 32 unguessable bytes, in hex.

@@ -52,7 +52,7 @@ impl Mask {
     }
 
     pub fn reveal(&self, text: String) -> String {
-        self.0.read().iter().fold(text, |text, (key, mask)| text.replace(mask, key))
+        self.0.read().iter().fold(text, |text, (key, mask)| text.replace(mask, key)).replace('\0', "")
     }
 
     /// Hides keys in a stream. An end that may be the start of one waits in `held` for the rest.
@@ -73,4 +73,9 @@ impl Mask {
         let holds_key = |value: &OsString| matches!(self.hide(&value.to_string_lossy()), Cow::Owned(_));
         std::env::vars_os().filter(|(_, value)| holds_key(value)).map(|(name, _)| name).collect()
     }
+}
+
+/// Marks a mask that is a file's own text, so that [`Mask::reveal`] does not take it for a key. No text file holds a NUL.
+pub fn escape(text: &str) -> String {
+    text.replace(MASK, &format!("\0{MASK}"))
 }

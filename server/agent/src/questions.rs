@@ -14,8 +14,8 @@ use crate::service::Refusal;
 pub struct Ask {
     pub question: Question,
     pub review: Option<Review>,
-    /// The change is in the file already, so accepting it writes nothing.
-    pub applied: bool,
+    /// The step that is not taken for many at once, because the user has a warning to read first.
+    pub by_itself: Option<ReviewAction>,
 }
 
 pub struct Answered {
@@ -48,11 +48,12 @@ impl Ask {
             item_id: None,
             inline: None,
         };
-        Self { question, review: None, applied: false }
+        Self { question, review: None, by_itself: None }
     }
 
     pub fn detail(mut self, detail: impl Into<Option<String>>) -> Self {
         self.question.detail = detail.into();
+        self.by_itself = self.question.detail.is_some().then_some(ReviewAction::AcceptRest);
         self
     }
 
@@ -137,12 +138,10 @@ impl Questions {
         let action = Some(if accept { ReviewAction::AcceptRest } else { ReviewAction::RejectRest });
         ids.retain(|id| {
             let found = self.0.lock().iter().find(|open| open.ask.question.id == *id).and_then(
-                |Open { ask, .. }| {
-                    Some((ask.review.as_ref()?.revision(), ask.question.detail.is_some() && !ask.applied))
-                },
+                |Open { ask, .. }| Some((ask.review.as_ref()?.revision(), ask.by_itself == action)),
             );
             found.is_some_and(|(revision, warned)| {
-                accept && warned
+                warned
                     || self
                         .review(&ReviewParams { id: id.clone(), revision, action, ..Default::default() })
                         .is_err()

@@ -32,14 +32,9 @@ pub struct Server {
 }
 
 /// ACP has a code of its own for this.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("The session is not open")]
 struct NoSuchSession;
-
-impl std::fmt::Display for NoSuchSession {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("The session is not open")
-    }
-}
 
 fn bad_params(why: &str) -> Refusal {
     Refusal::BadParams(serde::de::Error::custom(why))

@@ -294,18 +294,7 @@ impl Relay {
                 chosen.map_or((Decision::Deny, None), |answer| (answer.decision, answer.option));
             _ = match outcome["outcome"] == "cancelled" {
                 true => service.cancel(SessionRef { session_id }).await,
-                false => {
-                    service
-                        .confirm(ConfirmParams {
-                            id: question.id,
-                            decision,
-                            option,
-                            hunks: None,
-                            content: None,
-                            feedback: None,
-                        })
-                        .await
-                }
+                false => service.confirm(ConfirmParams::new(question.id, decision, option, None)).await,
             };
         });
         self.asking.insert(id, (request.abort_handle(), call));

@@ -13,8 +13,7 @@ pub fn block(text: &str) -> Value {
 
 /// Clients read content as Markdown, so plain text goes in a block that it cannot end.
 pub fn fenced(language: &str, text: &str) -> Value {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    json!({"type": "content", "content": block(&format!("{fence}{language}\n{}\n{fence}", text.trim_end()))})
+    json!({"type": "content", "content": block(&margent_workspace::output::fenced(language, text))})
 }
 
 pub fn call(project: &Project, ToolUse { name, summary, input, .. }: &ToolUse) -> Value {

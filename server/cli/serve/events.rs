@@ -87,6 +87,15 @@ impl Reader {
         }
     }
 
+    /// Drops what belongs to turns that are over.
+    pub fn skip_ended_turns(&self) {
+        if let Some((events, bytes)) = &mut *self.backlog.lock()
+            && let Some(last) = events.iter().rposition(|event| event.ends_turn)
+        {
+            *bytes -= events.drain(..=last).map(|event| event.json.get().len()).sum::<usize>();
+        }
+    }
+
     pub async fn fallen_behind(&self) {
         self.dropped.notified().await;
     }

@@ -140,24 +140,23 @@ async fn body<T: DeserializeOwned>(request: Request<Incoming>) -> Result<T, Fail
 
 async fn prompt(server: &Server, Message { message, session_id }: Message) -> Result<HttpResponse, Failure> {
     let session_id = server.service.session_named(session_id).await?;
+    // A command that is sent during a turn is answered before `prompt` returns.
+    let reader = server.hub.reader(Some(session_id.clone()));
     server
         .service
         .prompt(PromptParams { session_id: session_id.clone(), text: message, ..Default::default() })
         .await?;
-    // The turn's task has not run yet, and any turn before it has ended.
-    let events = futures::stream::unfold(
-        Some(server.hub.reader(Some(session_id.clone()))),
-        async |reader: Option<Arc<Reader>>| {
-            let Ok(event) = tokio::time::timeout(KEEP_ALIVE, reader.as_ref()?.next()).await else {
-                return Some((Ok(Frame::data(Bytes::from(":\n\n"))), reader));
-            };
-            let line = format!("data: {}\n\n", event.as_ref().map_or(FELL_BEHIND, |event| event.json.get()));
-            Some((
-                Ok::<_, Infallible>(Frame::data(Bytes::from(line))),
-                reader.filter(|_| event.is_some_and(|event| !event.ends_turn)),
-            ))
-        },
-    );
+    reader.skip_ended_turns();
+    let events = futures::stream::unfold(Some(reader), async |reader: Option<Arc<Reader>>| {
+        let Ok(event) = tokio::time::timeout(KEEP_ALIVE, reader.as_ref()?.next()).await else {
+            return Some((Ok(Frame::data(Bytes::from(":\n\n"))), reader));
+        };
+        let line = format!("data: {}\n\n", event.as_ref().map_or(FELL_BEHIND, |event| event.json.get()));
+        Some((
+            Ok::<_, Infallible>(Frame::data(Bytes::from(line))),
+            reader.filter(|_| event.is_some_and(|event| !event.ends_turn)),
+        ))
+    });
     let mut response = respond("text/event-stream", HttpBody::new(StreamBody::new(events)));
     response.headers_mut().insert("x-session-id", session_id.parse().map_err(anyhow::Error::from)?);
     Ok(response)

@@ -15,11 +15,17 @@ impl App {
         match (key, self.focus.clone()) {
             (Enter, Focus::Held(held, _)) => self.act_on(held).await?,
 
+            (Char('+' | '=' | '-') | Up | Down, Focus::Held(held @ ('+' | '=' | '-'), _)) => {
+                self.act_on(held).await?;
+                if self.focus == Focus::Question {
+                    Box::pin(self.in_question(key)).await?;
+                }
+            }
             (Char(next), Focus::Held(held, _)) => {
                 self.begin_reason(false, &format!("{held}{next}"));
             }
             (_, Focus::Held(..)) => self.focus = Focus::Question,
-            (Char(symbol @ ('+' | '=' | '-' | '/')), _) => self.act_on(symbol).await?,
+            (Char('/'), _) => self.act_on('/').await?,
             (Char(way @ ('[' | ']')), _) => self.current = step_round(self.current, way == '[', open),
             (Char('?'), _) => asked.all_keys ^= true,
             (Char(letter), _) if letter != ' ' => {
@@ -66,7 +72,7 @@ impl App {
         let left = self.service.review_all(ReviewAllParams { ids: ids.clone(), accept }).await?.left;
         ids.iter().filter(|id| !left.contains(id)).for_each(|id| self.close(id));
         if !left.is_empty() {
-            self.transcript.say(Level::Warning, "A change with a warning is only accepted by itself.");
+            self.transcript.say(Level::Warning, "A change with a warning is only decided by itself.");
         }
         Ok(())
     }
@@ -101,9 +107,7 @@ impl App {
         feedback: Option<String>,
     ) -> Result<()> {
         let id = self.questions[self.current].question.id.clone();
-        self.service
-            .confirm(ConfirmParams { id: id.clone(), decision, option, feedback, hunks: None, content: None })
-            .await?;
+        self.service.confirm(ConfirmParams::new(id.clone(), decision, option, feedback)).await?;
         self.close(&id);
         Ok(())
     }

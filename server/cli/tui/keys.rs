@@ -74,8 +74,7 @@ impl App {
                 let params = ConfigureParams {
                     session_id: self.session.clone(),
                     mode: Some(mode),
-                    model: None,
-                    effort: None,
+                    ..Default::default()
                 };
                 self.status = self.service.configure(params).await?;
             }
@@ -210,8 +209,14 @@ impl App {
             (Esc, _) => self.palette = None,
             (Char('c' | 'k' | 'd'), _) if control => self.palette = None,
             (Up | Down, _) => palette.chosen = step_round(palette.chosen, key.code == Up, count),
-            (Backspace, _) => (_, palette.chosen) = (palette.query.pop(), 0),
-            (Char(c), _) if !control => (_, palette.chosen) = (palette.query.push(c), 0),
+            (Backspace, _) => {
+                palette.query.pop();
+                palette.chosen = 0;
+            }
+            (Char(c), _) if !control => {
+                palette.query.push(c);
+                palette.chosen = 0;
+            }
             (Enter, Some(action)) => {
                 self.palette = None;
                 match action {

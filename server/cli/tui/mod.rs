@@ -17,6 +17,7 @@ mod transcript;
 
 use std::io::{IsTerminal, stdin, stdout};
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use margent_agent::config::Flags;
@@ -28,6 +29,9 @@ use self::app::App;
 use self::screen::Screen;
 use crate::Misconfigured;
 use crate::args::Start;
+
+const SLOW_FRAME: Duration = Duration::from_millis(5);
+const LONGEST_REST: Duration = Duration::from_millis(150);
 
 /// Whatever can change the screen.
 enum Input {
@@ -60,7 +64,15 @@ pub async fn run(start: Start, flags: Flags) -> Result<ExitCode> {
         _ = keys.send(Input::Closed);
     });
     let mut arrived = Vec::new();
-    while !app.leaving && screen.draw(&mut app).is_ok() {
+    while !app.leaving {
+        let started = Instant::now();
+        if screen.draw(&mut app).is_err() {
+            break;
+        }
+        // A huge block is laid out whole as it grows, so such frames are spaced out.
+        if app.status.activity.is_some() && started.elapsed() > SLOW_FRAME {
+            tokio::time::sleep((started.elapsed() * 4).min(LONGEST_REST)).await;
+        }
         let wake = app.next_change();
         tokio::select! {
             _ = inputs.recv_many(&mut arrived, 1024) => {}

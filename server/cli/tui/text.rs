@@ -26,8 +26,14 @@ pub fn wrap(first: &[Span<'static>], rest: &[Span<'static>], spans: &[Span], wid
     let (mut rows, mut left) = (Vec::new(), &cells[..]);
     while !left.is_empty() || rows.is_empty() {
         let mut used = 0;
-        let mut end =
-            left.iter().take_while(|(cell, _)| (used += cell.width(), used <= room).1).count().max(1);
+        let mut end = left
+            .iter()
+            .take_while(|(cell, _)| {
+                used += cell.width();
+                used <= room
+            })
+            .count()
+            .max(1);
         if left.get(end).is_some_and(|(cell, _)| *cell == " ") {
             end += 1;
         } else if end < left.len() {

@@ -3,6 +3,8 @@
 pub mod demo;
 mod draft;
 mod error;
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
 pub mod http;
 mod message;
 pub mod preset;

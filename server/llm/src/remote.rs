@@ -1,9 +1,10 @@
 //! A model behind an HTTP endpoint.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Client, Method, RequestBuilder, Response, Url};
 use schemars::JsonSchema;
@@ -158,7 +159,7 @@ impl Provider for Remote {
         let format = wire::format(endpoint.quirks.wire);
         let host = endpoint.base_url.host_str().unwrap_or_default();
         draft.reply.origin = format!("{} {host} {} {model}", endpoint.provider, format.path());
-        let mut quirks = self.quirks.lock().expect("no holder panics").clone();
+        let mut quirks = self.quirks.lock().clone();
         let response = loop {
             let mut body = format.encode(&Context {
                 request,
@@ -187,7 +188,7 @@ impl Provider for Remote {
         if quirks.refused.extract_if(.., |lesson| *lesson == "images").count() > 0 {
             (draft.watcher)(crate::Delta::Warning("The provider refused an image, so the model gets none."));
         }
-        *self.quirks.lock().expect("no holder panics") = quirks;
+        *self.quirks.lock() = quirks;
         wire::read(response.bytes_stream(), format.decoder(), &endpoint.network, draft).await
     }
 

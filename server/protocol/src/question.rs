@@ -152,7 +152,7 @@ wire! {
     }
 
     pub struct ReviewedAll {
-        /// Still open: a change with a warning is only ever accepted by itself.
+        /// Still open: a change with a warning is only ever made by itself.
         pub left: Vec<String>,
     }
 
@@ -173,5 +173,12 @@ wire! {
         pub end: usize,
         /// Whole lines with their LFs; only a text's last line can lack one.
         pub text: String,
+    }
+}
+
+impl ConfirmParams {
+    /// An answer that takes a review as it stands.
+    pub fn new(id: String, decision: Decision, option: Option<String>, feedback: Option<String>) -> Self {
+        Self { id, decision, option, feedback, hunks: None, content: None }
     }
 }

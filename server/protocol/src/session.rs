@@ -149,6 +149,7 @@ wire! {
         pub attachments: Option<Vec<Attachment>>,
     }
 
+    #[derive(Default)]
     pub struct ConfigureParams {
         pub session_id: String,
         pub model: Option<String>,

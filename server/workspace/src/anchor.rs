@@ -17,6 +17,7 @@ pub struct Anchor {
     tag: [u8; 2],
 }
 
+/// Sessions store these, so it must stay FNV-1a.
 pub fn hash(text: &str) -> u64 {
     let mut hasher = fnv::FnvHasher::default();
     hasher.write(text.as_bytes());

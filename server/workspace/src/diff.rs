@@ -1,9 +1,13 @@
 //! Line diffs and three-way merges.
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use margent_protocol::LineEdit;
+use parking_lot::Mutex;
 use similar::{Algorithm, DiffTag};
+
+const SLOW: Duration = Duration::from_millis(20);
 
 /// Lines `old` of one text became lines `new` of another.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,7 +22,16 @@ pub fn lines(text: &str) -> Vec<&str> {
 }
 
 pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
-    between(&lines(old), &lines(new))
+    // One change is reviewed, merged, stored and reported, each from the same two texts.
+    static LAST_SLOW: Mutex<Option<(String, String, Vec<Hunk>)>> = Mutex::new(None);
+    if let Some((.., hunks)) = LAST_SLOW.lock().as_ref().filter(|last| last.0 == old && last.1 == new) {
+        return hunks.clone();
+    }
+    let (started, hunks) = (Instant::now(), between(&lines(old), &lines(new)));
+    if started.elapsed() > SLOW {
+        *LAST_SLOW.lock() = Some((old.into(), new.into(), hunks.clone()));
+    }
+    hunks
 }
 
 /// The only call of the algorithm, so that what is shown is what is reviewed, and it is compiled once.
@@ -134,8 +147,8 @@ pub fn apply_line_edits(old: &str, edits: &[LineEdit]) -> Option<String> {
 }
 
 pub fn unified(old: &str, new: &str, context: usize) -> String {
-    let (old, new, mut text) = (lines(old), lines(new), String::new());
-    for group in between(&old, &new).chunk_by(|a, b| b.old.start - a.old.end <= 2 * context) {
+    let (hunks, old, new, mut text) = (hunks(old, new), lines(old), lines(new), String::new());
+    for group in hunks.chunk_by(|a, b| b.old.start - a.old.end <= 2 * context) {
         let (first, last) = (&group[0], &group[group.len() - 1]);
         let (above, below) = (context.min(first.old.start), context.min(old.len() - last.old.end));
         let range = |start: usize, end: usize| match end + below + above - start {

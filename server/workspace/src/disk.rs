@@ -1,6 +1,6 @@
 //! Reading and replacing files.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -93,7 +93,7 @@ pub fn write_as(
 #[cfg(unix)]
 fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
     use std::os::unix::fs::FileExt;
-    let file = File::options().write(true).open(path)?;
+    let file = fs::File::options().write(true).open(path)?;
     let length = file.metadata()?.len();
     if let Some(growth) = bytes.get(length as usize..) {
         file.write_all_at(growth, length).inspect_err(|_| _ = file.set_len(length))?;

@@ -7,10 +7,13 @@ use serde::Deserialize;
 
 use crate::anchor::{Anchor, Listing};
 use crate::buffers::line_starts;
+use crate::disk::MAX_TEXT_BYTES;
 use crate::encoding::plain;
 use crate::seen::View;
 use crate::{count, diff};
 
+/// Each costs a search of the whole file.
+const MAX_FAULTS: usize = 10;
 const MAX_REFUSAL_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -48,8 +51,20 @@ impl<T: ToString> From<T> for Miss {
 pub fn apply(text: &str, edits: &[Edit], view: &View) -> Result<String, Refusal> {
     let target = Target { text, starts: line_starts(text), view };
     let (mut splices, mut faults, mut regions) = (Vec::new(), Vec::new(), Vec::new());
+    let mut added = 0;
     for (index, edit) in edits.iter().enumerate() {
-        match target.find(edit) {
+        if faults.len() == MAX_FAULTS || added > MAX_TEXT_BYTES {
+            faults.push("The later edits were not checked.".into());
+            break;
+        }
+        let found = target.find(edit);
+        added += found.as_ref().map_or(0, |(ranges, text)| ranges.len() as u64 * text.len() as u64);
+        match found {
+            Ok(_) if added > MAX_TEXT_BYTES => faults.push(format!(
+                "Edit {}: the file would be over {} MiB.",
+                index + 1,
+                MAX_TEXT_BYTES >> 20
+            )),
             Ok((ranges, text)) => {
                 splices.extend(ranges.into_iter().map(|bytes| Splice {
                     bytes,
@@ -145,9 +160,8 @@ impl Target<'_> {
                 self.nearest(old),
             ));
         };
-        let overlapping =
-            memchr::memmem::find(&self.text.as_bytes()[first.start + 1..], old.as_bytes()).is_some();
-        if all || !overlapping {
+        let near = &self.text.as_bytes()[first.start + 1..self.text.len().min(first.end + old.len())];
+        if all || found.len() == 1 && memchr::memmem::find(near, old.as_bytes()).is_none() {
             return Ok(found);
         }
         let line = |bytes: &Range<usize>| self.starts.partition_point(|&start| start <= bytes.start) - 1;

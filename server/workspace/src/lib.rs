@@ -9,6 +9,8 @@ pub mod disk;
 pub mod edit;
 pub mod editor;
 pub mod encoding;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 pub mod fuzzy;
 mod git;
 pub mod lent;

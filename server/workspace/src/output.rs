@@ -98,3 +98,9 @@ impl Feed {
         Some(text.replace("\r\n", "\n"))
     }
 }
+
+/// `text` as a Markdown code block that nothing in it can end.
+pub fn fenced(language: &str, text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}

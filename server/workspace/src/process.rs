@@ -68,7 +68,15 @@ pub struct Finished {
 
 /// Command rules read bash's grammar, so the user's own shell is not an option.
 pub fn shell() -> Result<PathBuf> {
-    which::which("bash")
+    // On Windows, Git's own is not on PATH, and the one that is starts WSL.
+    let gits = || {
+        Some(which::which("git").ok()?.parent()?.with_file_name("bin").join("bash.exe"))
+            .filter(|bash| bash.exists())
+    };
+    cfg!(windows)
+        .then(gits)
+        .flatten()
+        .map_or_else(|| which::which("bash"), Ok)
         .or_else(|_| which::which(if cfg!(unix) { "/bin/sh" } else { "sh" }))
         .context("Commands need bash on PATH. On Windows it comes with Git")
 }

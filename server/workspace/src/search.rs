@@ -1,7 +1,7 @@
 //! Searching by content and by name.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+
 use std::io::Read;
 use std::path::Path;
 
@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Workspace;
 use crate::secret_files::SecretFiles;
+use crate::walk::Opener;
 
 pub const MAX_MATCHES: usize = 200;
 const SMALL_FILE_BYTES: usize = 64 << 10;
@@ -87,6 +88,7 @@ impl Search<'_> {
         self.workspace.walk(start, self.secrets, self.cancel, || {
             let mut searcher = SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).build();
             let (regex, matches, mut start_of_file) = (regex.0.clone(), &matches, vec![0; SMALL_FILE_BYTES]);
+            let mut opener = Opener::default();
             move |path, unsaved| {
                 if glob.is_some_and(|glob| !glob.matches(path, &[self.workspace.root(), start])) {
                     return;
@@ -102,7 +104,7 @@ impl Search<'_> {
                 let searched = match unsaved {
                     Some(text) => searcher.search_slice(&regex, text.as_bytes(), sink),
                     // One read that falls short has the whole file, which saves a quarter of the system calls.
-                    None => File::open(path).and_then(|mut file| match file.read(&mut start_of_file)? {
+                    None => opener.open(path).and_then(|mut file| match file.read(&mut start_of_file)? {
                         // A network file system may stop short by itself, but only after whole blocks.
                         length if length.is_multiple_of(512) => {
                             searcher.search_reader(&regex, start_of_file[..length].chain(file), sink)

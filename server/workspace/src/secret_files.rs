@@ -36,6 +36,8 @@ pub struct SecretFiles(Gitignore);
 impl SecretFiles {
     pub fn new(root: &Path, patterns: &[String]) -> Result<Self> {
         let mut builder = GitignoreBuilder::new(root);
+        // Their file systems usually ignore case.
+        builder.case_insensitive(cfg!(any(windows, target_os = "macos")))?;
         for pattern in USUAL.iter().copied().chain(patterns.iter().map(String::as_str)) {
             builder
                 .add_line(None, pattern)

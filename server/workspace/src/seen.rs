@@ -174,7 +174,7 @@ impl Seen {
     }
 
     /// As [`Self::view`], for a reply that is still being written, and so has every result before it.
-    pub fn view_undelivered(&self, path: &Path, current: &Arc<str>) -> View {
+    pub fn view_all(&self, path: &Path, current: &Arc<str>) -> View {
         self.view_without(0, path, current)
     }
 
@@ -227,7 +227,7 @@ impl View {
     pub fn of_all(text: &Arc<str>) -> Self {
         let (mut seen, path, all) = (Seen::default(), Path::new(""), 0..diff::lines(text).len());
         seen.add(Sighting::new(path, text.clone(), vec![all]));
-        seen.view_undelivered(path, text)
+        seen.view_all(path, text)
     }
 
     /// Where the lines that the model saw from `from` to `to` are now. If they are not there as

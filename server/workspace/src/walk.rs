@@ -1,6 +1,7 @@
 //! Visiting the files that a search covers, as the user sees them.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use ignore::{WalkBuilder, WalkState};
@@ -48,5 +49,24 @@ impl Workspace {
         for (path, text) in unsaved.iter().filter(|(path, _)| !path.exists() && !secrets.holds(path)) {
             visit(path, Some(text));
         }
+    }
+}
+
+/// Opens each file from its folder, which is mostly the last one's, so that its whole path is not looked up again.
+#[derive(Default)]
+pub(crate) struct Opener(#[cfg(unix)] Option<(PathBuf, File)>);
+
+impl Opener {
+    pub fn open(&mut self, path: &Path) -> std::io::Result<File> {
+        #[cfg(unix)]
+        if let Some((folder, name)) = path.parent().zip(path.file_name()) {
+            use rustix::fs::{Mode, OFlags, openat};
+            self.0.take_if(|(last, _)| last.as_os_str() != folder.as_os_str());
+            self.0 = self.0.take().or_else(|| Some((folder.to_owned(), File::open(folder).ok()?)));
+            if let Some((_, folder)) = &self.0 {
+                return Ok(openat(folder, name, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?.into());
+            }
+        }
+        File::open(path)
     }
 }

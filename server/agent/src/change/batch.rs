@@ -1,4 +1,7 @@
-//! The changes of one reply. Each call adds to them, and then they are all proposed together.
+//! The changes of one reply, which are proposed together.
+//!
+//! [`Batch::run`] takes each call as far as [`propose`], where it adds its change and waits. Once all have got
+//! there, every file is decided at once, and each call wakes with its outcome and travels on.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -68,9 +71,19 @@ impl Batch {
         proposals.find(|proposal| proposal.place() == path || proposal.live.path == path).cloned()
     }
 
-    /// Resolves when a call has added its proposals and waits.
-    pub async fn joined(&self) {
-        self.joined.notified().await;
+    pub async fn run<T>(&self, turn: &Turn, calls: Vec<impl Future<Output = T>>) -> Vec<T> {
+        let (mut finished, mut waiting) = (Vec::new(), Vec::new());
+        for mut call in calls.into_iter().map(Box::pin) {
+            tokio::select! {
+                biased;
+                done = &mut call => finished.push(done),
+                () = self.joined.notified() => waiting.push(call),
+            }
+        }
+        if !waiting.is_empty() {
+            finished.extend(tokio::join!(Box::pin(self.settle(turn)), join_all(waiting)).1);
+        }
+        finished
     }
 
     fn stage(&self, case: Case) -> oneshot::Receiver<Outcome> {
@@ -89,7 +102,7 @@ impl Batch {
     }
 
     /// Reviews every file at once. Each lands when it is answered, and the last brings the diagnostics.
-    pub async fn settle(&self, turn: &Turn) {
+    async fn settle(&self, turn: &Turn) {
         let files = std::mem::take(&mut *self.files.lock());
         let watch = &Watch::new(turn, files.iter().map(|staged| &staged.case.proposal.live));
         if files.iter().any(|staged| staged.case.pass.review) {

@@ -39,7 +39,8 @@ pub async fn decide(Case { proposal: first, pass, calls, part }: Case, watch: &W
     let mut attempt = 0;
     loop {
         attempt += 1;
-        if pass.review || warning.is_some() {
+        let reviewed = pass.review || warning.is_some();
+        if reviewed {
             report.warning = warning.take();
             let mut ask = proposal.review(turn).detail(report.warning.clone());
             ask.question.inline = pass.inline.then_some(true);
@@ -65,16 +66,23 @@ pub async fn decide(Case { proposal: first, pass, calls, part }: Case, watch: &W
                 warning = Some(format!("This cannot be written: {why:#}."));
                 continue;
             }
-        } else if turn.cancel.is_cancelled() {
-            return Err(Cancelled.into());
         }
         watch.before_landing(&proposal.live.path).await;
-        let now = match land::proposal(turn, &proposal).await? {
-            Landing::Landed(landed) => {
+        if !reviewed && turn.cancel.is_cancelled() {
+            return Err(Cancelled.into());
+        }
+        let now = match land::proposal(turn, &proposal).await {
+            Ok(Landing::Landed(landed)) => {
                 watch.landed(&proposal, &landed);
                 return Ok(report.landed(landed));
             }
-            Landing::Conflict(now) => now,
+            Ok(Landing::Conflict(now)) => now,
+            // The user's work on the draft must not be lost with it.
+            Err(why) if proposal.text != first.text => {
+                warning = Some(format!("This cannot be written: {why:#}"));
+                continue;
+            }
+            Err(why) => return Err(why),
         };
         if let (Some(draft), true) = (&mut proposal.text, now.exists()) {
             *draft = diff::merge_favouring_ours(&proposal.live.text, draft, &now.text).into();

@@ -8,6 +8,7 @@ use margent_workspace::diff;
 use margent_workspace::live::{Like, Live, Written};
 
 use super::{Proposal, check};
+use crate::mask;
 use crate::session::checkpoint::Checkpoint;
 use crate::session::record::Record;
 use crate::turn::Turn;
@@ -29,35 +30,44 @@ pub struct Landed {
     pub deleted: bool,
 }
 
-pub async fn proposal(turn: &Turn, Proposal { live, text, to, like }: &Proposal) -> Result<Landing> {
-    let (workspace, path, _turn_to_write) = (turn.workspace(), &live.path, turn.host.writing.lock().await);
-    if let (Some(text), None) = (text, to) {
-        return land(turn, path, Some(&live.text), Some(text), like.as_ref(), None).await;
+pub async fn proposal(turn: &Turn, file: &Proposal) -> Result<Landing> {
+    // Sessions take turns from here until the file is written.
+    let _writing = turn.host.writing.lock().await;
+    let Proposal { live, text, to, like } = file;
+    match (text, to) {
+        (Some(text), None) => land(turn, &live.path, Some(&live.text), Some(text), like.as_ref(), None).await,
+        (Some(_), Some(to)) => move_to(turn, file, to).await,
+        (None, _) => match saved(turn, &live.path).await? {
+            now if now.exists() && now.text != live.text => Ok(Landing::Conflict(now)),
+            now => land(turn, &now.path, Some(&now.text), None, None, None).await,
+        },
     }
+}
+
+async fn saved(turn: &Turn, path: &Path) -> Result<Live> {
+    let workspace = turn.workspace();
     workspace.refresh(Some(path)).await;
     let now = workspace.live(path)?;
     ensure!(!now.is_unsaved(), "Nothing changed: {} has unsaved work in the editor.", workspace.label(path));
-    let remove = land(turn, path, Some(&now.text), None, None, to.as_deref());
-    let (Some(text), Some(to)) = (text, to) else {
-        let changed = now.exists() && now.text != live.text;
-        return if changed { Ok(Landing::Conflict(now.clone())) } else { remove.await };
-    };
-    ensure!(now.exists(), "Nothing changed: {} is gone.", workspace.label(path));
-    ensure!(!workspace.live(to)?.exists(), "Nothing changed: {} exists now.", workspace.label(to));
-    let Some(merged) = diff::merge(&live.text, text, &now.text) else {
-        return Ok(Landing::Conflict(now.clone()));
-    };
-    // The copy comes first, so that a failure loses nothing.
-    let Landing::Landed(copy) =
-        land(turn, to, None, Some(&merged), like.clone().or_else(|| Some(now.like())).as_ref(), None).await?
-    else {
-        bail!("Nothing changed: {} exists now.", workspace.label(to));
-    };
+    Ok(now)
+}
 
-    let stays = || format!("It was copied to {}, but the original stays", workspace.label(to));
-    match remove.await.with_context(stays)? {
+/// The copy comes first, so that a failure loses nothing.
+async fn move_to(turn: &Turn, file: &Proposal, to: &Path) -> Result<Landing> {
+    let (now, label) = (saved(turn, &file.live.path).await?, turn.workspace().label(to));
+    ensure!(now.exists(), "Nothing changed: {} is gone.", turn.workspace().label(&now.path));
+    ensure!(!turn.workspace().live(to)?.exists(), "Nothing changed: {label} exists now.");
+    let Some(merged) = diff::merge(&file.live.text, file.draft(), &now.text) else {
+        return Ok(Landing::Conflict(now));
+    };
+    let like = file.like.clone().unwrap_or_else(|| now.like());
+    let Landing::Landed(copy) = land(turn, to, None, Some(&merged), Some(&like), None).await? else {
+        bail!("Nothing changed: {label} exists now.");
+    };
+    let stays = || format!("It was copied to {label}, but the original stays");
+    match land(turn, &now.path, Some(&now.text), None, None, Some(to)).await.with_context(stays)? {
         Landing::Landed(removed) if removed.deleted => {
-            Ok(Landing::Landed(Landed { before: now.text.clone(), ..copy }))
+            Ok(Landing::Landed(Landed { before: now.text, ..copy }))
         }
         _ => bail!("{}: it changed meanwhile.", stays()),
     }
@@ -92,8 +102,8 @@ async fn land(
         let checkpoint = |before: Option<&str>, after: Option<&str>| {
             let checkpoint = Checkpoint {
                 path: label.clone().into(),
-                before: before.map(|text| live.with_endings(text, None)),
-                after: after.map(|text| live.with_endings(text, like)),
+                before: before.map(|text| mask::escape(&live.with_endings(text, None))),
+                after: after.map(|text| mask::escape(&live.with_endings(text, like))),
                 form: (deleting || reforming).then(|| live.like().form).flatten(),
                 moved_to: moved_to.filter(|_| deleting).map(|to| workspace.label(to).into()),
             };

@@ -90,7 +90,7 @@ fn draw(turn: &Turn, Unfinished { id, name, arguments, .. }: Unfinished) -> Opti
         None => {
             let parse = |edit: &Value| serde_json::from_value::<Edit>(edit.clone()).ok();
             let edits: Vec<_> = input["edits"].as_array()?.iter().map_while(parse).collect();
-            let view = turn.session.conversation.lock().seen.view_undelivered(&path, &before);
+            let view = turn.session.conversation.lock().seen.view_all(&path, &before);
             edit::apply(&before, &edits, &view).ok()?
         }
     };

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use futures::future::join_all;
-use margent_protocol::{ChangeOp, Decision, FinalReason, Level};
+use margent_protocol::{ChangeOp, Decision, FinalReason, Level, ReviewAction};
 use margent_workspace::diff;
 use margent_workspace::output::bounded;
 use margent_workspace::review::Review;
@@ -26,15 +26,18 @@ pub async fn review(turn: &Turn, scope: &str) -> Result<FinalReason> {
     if files.is_empty() {
         return say(turn, "No change by the agent is in the files. What commands did is not tracked.");
     }
-    join_all(files.into_iter().rev().map(|file| review_file(turn, file.file)))
-        .await
-        .into_iter()
-        .collect::<Result<()>>()?;
+    let needed: Vec<_> =
+        files.iter().filter(|file| file.conflicted).filter_map(|file| file.origin.clone()).collect();
+    let review = |revert::Reverted { file, conflicted, .. }| {
+        let shared = conflicted || needed.contains(&file.live.path);
+        review_file(turn, file, shared)
+    };
+    join_all(files.into_iter().rev().map(review)).await.into_iter().collect::<Result<()>>()?;
     Ok(FinalReason::Done)
 }
 
-/// `back` takes the changes out of the file.
-async fn review_file(turn: &Turn, back: Proposal) -> Result<()> {
+/// `back` takes the changes out of the file, which is `shared` if the user has worked on it since.
+async fn review_file(turn: &Turn, back: Proposal, shared: bool) -> Result<()> {
     let label = turn.workspace().label(&back.live.path);
     let op = match &back {
         Proposal { to: Some(_), .. } => ChangeOp::Move,
@@ -48,8 +51,13 @@ async fn review_file(turn: &Turn, back: Proposal) -> Result<()> {
         if review.from.is_some() { "Keep the move of" } else { "Keep the changes to" },
         review,
     );
-    let ask = Ask { applied: true, ..ask }
-        .detail("These are in the file already. Rejecting a hunk reverts it.".to_owned());
+    let detail = match shared {
+        true => {
+            "You have changed this since, or the file that it came from. Rejecting may drop your work too."
+        }
+        false => "These are in the file already. Rejecting a hunk reverts it.",
+    };
+    let ask = Ask { by_itself: shared.then_some(ReviewAction::RejectRest), ..ask.detail(detail.to_owned()) };
     let answered = turn.ask(ask.answer('n', "Close, changing nothing", Decision::Deny)).await?;
     let kept = &answered.decided.text;
     let file = match answered.decided.accepted {

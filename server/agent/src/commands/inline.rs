@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 use crate::gate;
 use crate::session::record::Record;
 use crate::tools::{Toolbox, write};
-use crate::turn::calls::{self, Call};
-use crate::turn::{Turn, input, instructions, reply};
+use crate::turn::calls::Call;
+use crate::turn::{Turn, input, instructions, order, reply};
 
 const SYSTEM: &str = "You edit code in the user's editor. You get part of a file, with the selected lines between \
     <selection> tags, and an instruction. Reply with the lines that replace the whole selection, indented as in the \
@@ -51,7 +51,7 @@ pub async fn run(turn: &Turn, prompt: &PromptParams, target: &Lines) -> Result<F
         return Ok(FinalReason::Done);
     }
     let call = Call::by_user(turn, "edit_file", json!({"path": label, "edits": edits}));
-    let ToolResult { output, status, diff, .. } = calls::run_aside(&call, &tools).await?;
+    let ToolResult { output, status, diff, .. } = order::run_aside(&call, &tools).await?;
     if status == ToolStatus::Error || status == ToolStatus::Ok && diff.is_none() {
         turn.note(Level::Warning, crate::one_line(&output, 300)).await?;
     }
@@ -109,7 +109,7 @@ async fn request(turn: &Turn, tools: &Toolbox, question: String) -> Result<Reply
     let mut watcher = |delta: Delta| reply::show_retry(turn, delta);
     let mut draft = Draft::new(&mut watcher);
     turn.complete(&model, &request, &mut draft).await??;
-    draft.usage.cost = model.entry.cost(&draft.usage);
+
     turn.spend(draft.usage);
     match draft.stop.context("The model gave no reply.")? {
         Stop::Finished => Ok(draft.reply),

@@ -1,7 +1,7 @@
 //! Slash commands. They run in the server, so every client has them.
 
+pub mod added;
 mod diff;
-pub mod extended;
 pub mod inline;
 mod sessions;
 pub mod settings;
@@ -61,9 +61,9 @@ commands! {
     "go" "[note]" WHEN_IDLE settings::go, "Leave plan mode and carry out the plan";
     "permissions" "[remove N]" ANY_TIME settings::permissions, "List the rules, or remove one";
     "trust" "" WHEN_IDLE trust::command, "Look at this workspace's own settings, and trust them";
-    "mcp" "" ANY_TIME extended::servers, "Show the MCP servers, and retry those that failed";
-    "plugins" "" ANY_TIME extended::plugins, "Show the plugins, skills and hooks, the store and the provider";
-    "agents" "[id]" ANY_TIME extended::sub_agents, "List the sub-agents, or show one's transcript";
+    "mcp" "" ANY_TIME added::servers, "Show the MCP servers, and retry those that failed";
+    "plugins" "" ANY_TIME added::plugins, "Show the plugins, skills and hooks, the store and the provider";
+    "agents" "[id]" ANY_TIME added::sub_agents, "List the sub-agents, or show one's transcript";
 
     "save" "" ANY_TIME save_command, "Save the workspace's unsaved buffers";
     "diff" "[session]" WHEN_IDLE diff::review, "Review what the last turn, or the session, changed";
@@ -118,7 +118,7 @@ pub fn listed(host: &Host, settings: &Settings) -> Vec<Completion> {
         argument: Some(command.argument.to_owned()).filter(|argument| !argument.is_empty()),
         detail: Some(command.summary.into()),
     });
-    let added = extended::listed(host, settings);
+    let added = added::listed(host, settings);
     let own: Vec<_> = own.filter(|command| added.iter().all(|other| other.text != command.text)).collect();
     [own, added].concat()
 }
@@ -138,7 +138,7 @@ async fn help(turn: &Turn, _: &str) -> Result<FinalReason> {
     let line = |command: &Command| {
         format!("- `{}`: {}\n", format!("/{} {}", command.name, command.argument).trim_end(), command.summary)
     };
-    let added = extended::listed(&turn.host, &turn.settings)
+    let added = added::listed(&turn.host, &turn.settings)
         .into_iter()
         .map(|added| format!("- {}: {}\n", code(&added.text), added.detail.unwrap_or_default()));
     let commands: String = ALL.iter().map(line).chain(added).collect();

@@ -93,7 +93,7 @@ pub async fn list_models(turn: &Turn) -> ModelList {
 }
 
 fn unchanged(turn: &Turn) -> ConfigureParams {
-    ConfigureParams { session_id: turn.session.id.clone(), model: None, mode: None, effort: None }
+    ConfigureParams { session_id: turn.session.id.clone(), ..Default::default() }
 }
 
 pub async fn model(turn: &Turn, name: &str) -> Result<FinalReason> {

@@ -34,7 +34,7 @@ pub async fn command(turn: &Turn, _: &str) -> Result<FinalReason> {
             "This workspace's settings are trusted as they are. `margent trust --revoke` takes that back.",
         )
     } else if ask(turn, project.describe()?).await? {
-        Turn::new(turn.host.clone(), turn.session.clone(), turn.cancel.clone())?;
+        turn.session.state.lock().settings = Some(turn.host.settings()?);
         say(turn, "Trusted, until they change.")
     } else {
         Ok(FinalReason::Done)

@@ -147,9 +147,9 @@ async fn revert(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<String> {
     let (mut restored, mut left) = (Vec::new(), Vec::new());
     // All questions come first, so that a cancel changes nothing.
     for Reverted { file, conflicted, .. } in &mut files {
-        let outside = [&file.live.path, file.place()]
+        let guarded = [&file.live.path, file.place()]
             .into_iter()
-            .find_map(|path| crate::gate::read_warning(turn, path));
+            .find_map(|path| crate::gate::write_warning(turn, path, turn.session.mode()));
         let warning = match (*conflicted, file.live.exists()) {
             (true, false) => {
                 Some("You have moved or deleted this file since. Accepting makes it again.".to_owned())
@@ -157,7 +157,7 @@ async fn revert(turn: &Turn, checkpoints: Vec<Checkpoint>) -> Result<String> {
             (true, true) => {
                 Some("You have changed these lines since. Accepting drops your change there.".to_owned())
             }
-            (false, _) => outside.map(|why| format!("This file {why}.")),
+            (false, _) => guarded,
         };
         if warning.is_some() {
             let answered = turn

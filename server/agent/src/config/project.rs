@@ -1,5 +1,4 @@
-//! A workspace's own settings. They are read here and nowhere else, and handed out only if the
-//! user has trusted these very bytes.
+//! Whether a workspace's own files are trusted, by a digest of them all. Whoever loads one asks here first.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -45,7 +45,8 @@ pub async fn admit(call: &Call, command: &str, unconfined: bool) -> Result<Pass>
     let grants = super::grants(turn)?;
     // In the sandbox the model can rewrite a script unasked, so no ordinary rule lets one out.
     let leaves_sandbox = mode == Mode::Sandbox && !confined;
-    let exact = if leaves_sandbox { Grant::Unconfined } else { Grant::Command }(command.trim().to_owned());
+    let grant = if leaves_sandbox { Grant::Unconfined } else { Grant::Command };
+    let exact = grant(command.trim().to_owned());
     let prefixes =
         grants.iter().filter_map(|grant| if let Grant::Prefix(rule) = grant { Some(rule) } else { None });
     let allow: Vec<_> = configured.allow.iter().chain(prefixes).map(String::as_str).collect();
@@ -88,7 +89,11 @@ fn files_pass(turn: &Turn, script: &Script, mode: Mode) -> bool {
 /// Goes by the word's spelling, and by the files that a wildcard in its last part would match.
 fn names_secret(turn: &Turn, word: &str) -> bool {
     let (workspace, secrets) = (turn.workspace(), turn.settings.secret_files());
-    let word = word.replace(['"', '\'', '\\'], "").replace("${HOME}", "~").replace("$HOME", "~");
+    let word = word
+        .replace(['"', '\''], "")
+        .replace('\\', if cfg!(windows) { "/" } else { "" })
+        .replace("${HOME}", "~")
+        .replace("$HOME", "~");
     let word = word.rsplit(['=', ':']).next().unwrap_or_default();
     let Ok(path) = workspace.resolve(word) else { return false };
     let pattern = WildMatch::new(&path.file_name().unwrap_or_default().to_string_lossy());

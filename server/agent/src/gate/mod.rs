@@ -1,8 +1,8 @@
 //! The gate: whether a call runs, asks or is refused.
 
 mod command;
-mod rules;
-mod shell;
+pub mod rules;
+pub mod shell;
 
 use std::path::{Path, PathBuf};
 

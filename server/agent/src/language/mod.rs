@@ -34,7 +34,7 @@ pub fn tools(turn: &Turn) -> Vec<Tool> {
         Those that your edits cause come with the edit's result.";
     let schema = (json!({"path": {"type": "string"}}), &[][..]);
     let diagnostics = Tool::new("diagnostics", description, schema, |turn, Diagnose { path }| {
-        let path = read::existing(turn, path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
+        let path = read::existing_or_root(turn, path)?;
         if let Some(why) = gate::read_warning(turn, &path) {
             anyhow::bail!("That path {why}, so its diagnostics are not given.");
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use margent_protocol::{Location, NavigateParams, Navigation};
 use margent_workspace::editor::path_of;
 use margent_workspace::{clip, count};
@@ -108,7 +108,7 @@ fn locate(text: &str, line: Option<usize>, symbol: &str) -> Result<(usize, Strin
         (_, Some((first, _)), Some(line)) => {
             anyhow::bail!("`{symbol}` is not on line {line}. It is first written on line {}.", first + 1)
         }
-        (_, None, _) => None.with_context(|| format!("`{symbol}` is not written in this file.")),
+        (_, None, _) => anyhow::bail!("`{symbol}` is not written in this file."),
     }
 }
 

@@ -44,8 +44,8 @@ struct Changed {
 struct Before {
     /// From before the first change.
     first: Option<Diagnostics>,
-    latest: Option<(Instant, Diagnostics)>,
-    failed: bool,
+    latest: Option<(Instant, HashMap<PathBuf, u64>)>,
+    off: bool,
 }
 
 pub fn patience(turn: &Turn) -> Duration {
@@ -97,21 +97,19 @@ async fn settled(
     Ok(now)
 }
 
-fn reports_of(now: &Diagnostics, path: &Path) -> Option<u64> {
-    now.served
-        .iter()
-        .find(|served| path_of(&served.uri).as_deref() == Some(path))
-        .map(|served| served.reports)
+/// How often each served file has been reported on.
+fn reports_in(now: &Diagnostics) -> HashMap<PathBuf, u64> {
+    now.served.iter().filter_map(|served| Some((path_of(&served.uri)?, served.reports))).collect()
 }
 
 impl Watch {
     pub fn new<'a>(turn: &Turn, files: impl Iterator<Item = &'a Live>) -> Self {
-        let failed = turn.workspace().language().is_none() || patience(turn).is_zero();
+        let off = turn.workspace().language().is_none() || patience(turn).is_zero();
         Self {
             turn: turn.clone(),
             existing: files.filter(|live| live.exists()).map(|live| live.path.clone()).collect(),
             started: Instant::now(),
-            before: Before { failed, ..Before::default() }.into(),
+            before: Before { off, ..Before::default() }.into(),
             reports: Mutex::default(),
             changed: Mutex::default(),
         }
@@ -119,7 +117,7 @@ impl Watch {
 
     /// Has the servers start on the files while the user reviews them.
     pub fn warm_up(&self) {
-        if self.before.try_lock().is_ok_and(|before| !before.failed) {
+        if self.before.try_lock().is_ok_and(|before| !before.off) {
             let (turn, files) = (self.turn.clone(), self.existing.clone());
             tokio::spawn(async move { _ = snapshot(&turn, &files).await });
         }
@@ -127,22 +125,22 @@ impl Watch {
 
     pub async fn before_landing(&self, path: &Path) {
         let mut before = self.before.lock().await;
-        if !before.failed && before.latest.as_ref().is_none_or(|(taken, _)| taken.elapsed() > QUIET) {
+        if !before.off && before.latest.as_ref().is_none_or(|(taken, _)| taken.elapsed() > QUIET) {
             let files: Vec<_> = self.existing.iter().filter(|path| path.exists()).cloned().collect();
             // Without a first report, old problems would pass for new ones.
             let patience = patience(&self.turn).saturating_sub(self.started.elapsed());
             match once_reported(&self.turn, &files, patience).await {
                 Ok(now) => {
                     before.first.get_or_insert_with(|| now.clone());
-                    before.latest = Some((Instant::now(), now));
+                    before.latest = Some((Instant::now(), reports_in(&now)));
                 }
                 Err(error) => {
                     tracing::warn!("no diagnostics: {error:#}");
-                    before.failed = true;
+                    before.off = true;
                 }
             }
         }
-        let reports = before.latest.as_ref().and_then(|(_, now)| reports_of(now, path));
+        let reports = before.latest.as_ref().and_then(|(_, reports)| reports.get(path).copied());
         self.reports.lock().insert(path.to_owned(), reports);
     }
 
@@ -159,7 +157,7 @@ impl Watch {
         let (turn, before) = (&self.turn, self.before.lock().await);
         let (moves, reports) = (self.changed.lock().clone(), self.reports.lock().clone());
         let mut changed: Vec<_> = moves.values().map(|changed| changed.to.clone()).collect();
-        let Some(first) = before.first.as_ref().filter(|_| !before.failed && !changed.is_empty()) else {
+        let Some(first) = before.first.as_ref().filter(|_| !before.off && !changed.is_empty()) else {
             return;
         };
         changed.retain(|path| turn.workspace().live(path).is_ok_and(|live| live.exists()));
@@ -170,13 +168,15 @@ impl Watch {
         }
         let heard = |now: &Diagnostics| {
             let earlier = |path| reports.get(path).copied().flatten().unwrap_or(0);
-            changed.iter().all(|path| reports_of(now, path).is_none_or(|now| now > earlier(path)))
+            let now = reports_in(now);
+            changed.iter().all(|path| now.get(path).is_none_or(|now| *now > earlier(path)))
         };
         turn.session.set_activity("checking");
         let Ok(now) = settled(turn, &changed, now, deadline, heard).await else { return };
         let new = newly(&readable(turn, &first.diagnostics), &moves, readable(turn, &now.diagnostics));
         if !new.is_empty() {
-            let unheard = new.iter().any(|(path, _)| reports_of(first, path) == Some(0));
+            let at_first = reports_in(first);
+            let unheard = new.iter().any(|(path, _)| at_first.get(path) == Some(&0));
             let doubt = if unheard { ", which had not reported before, so some may be old" } else { "" };
             outcome.output += &format!(
                 "\nNew after this reply's changes, from the language servers{doubt}:\n{}",

@@ -54,9 +54,7 @@ pub fn tool_result(result: &Value) -> Outcome {
 
 /// What `@server:uri` attaches. `None` if the mention names no server.
 pub async fn resource(turn: &Turn, mention: &str) -> Result<Option<Outcome>> {
-    let Some((server, uri)) =
-        mention.split_once(':').filter(|(server, _)| turn.extensions().servers.contains_key(*server))
-    else {
+    let Some((server, uri)) = mention.split_once(':').filter(|(server, _)| is_server(turn, server)) else {
         return Ok(None);
     };
     let connected = turn.host.mcp.connection(turn, server).await?;
@@ -69,8 +67,7 @@ pub async fn resource(turn: &Turn, mention: &str) -> Result<Option<Outcome>> {
 /// The message that `/server:prompt arguments` stands for. `None` if the command names no server.
 pub async fn prompt(turn: &Turn, command: &str, typed: &str) -> Result<Option<String>> {
     let parts = command.split_once(':').or_else(|| command.strip_prefix("mcp__")?.split_once("__"));
-    let Some((server, name)) = parts.filter(|(server, _)| turn.extensions().servers.contains_key(*server))
-    else {
+    let Some((server, name)) = parts.filter(|(server, _)| is_server(turn, server)) else {
         return Ok(None);
     };
     let connected = turn.host.mcp.connection(turn, server).await?;
@@ -122,4 +119,8 @@ fn arguments(declared: &Value, typed: &str) -> Result<Map<String, Value>> {
         );
     }
     Ok(given)
+}
+
+fn is_server(turn: &Turn, name: &str) -> bool {
+    turn.extensions().servers.contains_key(name) || turn.host.clients_servers.lock().contains_key(name)
 }

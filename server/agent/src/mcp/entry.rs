@@ -77,7 +77,7 @@ impl ServerEntry {
     pub fn parse(entry: Value, file: &Path) -> Result<Self> {
         let mut entry = Self {
             folder: file.parent().unwrap_or(file).to_owned(),
-            ..serde_path_to_error::deserialize(entry)?
+            ..serde_path_to_error::deserialize(entry).map_err(|error| unquoted(&error.to_string()))?
         };
         // As in a plugin's `run`, a word that names one of its files stands for that file.
         for word in entry.command.iter_mut().chain(&mut entry.args).filter(|_| file.ends_with("plugin.json"))
@@ -145,10 +145,18 @@ impl ServerEntry {
     }
 }
 
+/// serde quotes the string that it refuses, which may be a secret.
+fn unquoted(error: &str) -> anyhow::Error {
+    match error.split_once("string \"").and_then(|(before, rest)| Some((before, rest.rsplit_once('"')?.1))) {
+        Some((before, after)) => anyhow::anyhow!("{before}a string{after}"),
+        None => anyhow::anyhow!("{error}"),
+    }
+}
+
 /// Adds an entry to an `mcp.json`, or with `None` removes one.
 pub fn edit_file(path: &Path, name: &str, entry: Option<Value>) -> Result<()> {
-    let adds_secrets =
-        entry.as_ref().is_some_and(|entry| entry.get("env").or(entry.get("headers")).is_some());
+    // A new entry may well hold a token.
+    let adds_secrets = entry.is_some();
     editing::rewrite(path, |text| {
         let mut file =
             editing::json::parse(text).with_context(|| format!("Cannot read {}", path.display()))?;
@@ -158,8 +166,8 @@ pub fn edit_file(path: &Path, name: &str, entry: Option<Value>) -> Result<()> {
 }
 
 fn change_entry(file: &mut Value, path: &Path, name: &str, entry: Option<Value>) -> Result<()> {
-    let servers =
-        file.as_object_mut().and_then(|file| file.entry("mcpServers").or_insert(json!({})).as_object_mut());
+    let key = if file.get("servers").is_some() { "servers" } else { "mcpServers" };
+    let servers = file.as_object_mut().and_then(|file| file.entry(key).or_insert(json!({})).as_object_mut());
     let servers = servers.with_context(|| format!("{} has no `mcpServers` object", path.display()))?;
     match entry {
         Some(_) if servers.contains_key(name) => {

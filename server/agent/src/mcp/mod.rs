@@ -199,7 +199,7 @@ pub async fn report(turn: &Turn) -> Result<String> {
             _ => "No MCP server is configured. Add one with `margent mcp add`.\n".into(),
         };
     }
-    Ok(text + &crate::commands::extended::problems(turn))
+    Ok(text + &crate::commands::added::problems(turn))
 }
 
 /// Forgets a server's tokens, if it has any.

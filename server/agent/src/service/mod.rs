@@ -1,11 +1,12 @@
 //! The one method table. Every front end is an adapter over it.
 
-mod admin;
+mod local;
+mod resume;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use margent_protocol::method::{self, Method};
 use margent_protocol::*;
 use margent_workspace::Workspace;
@@ -16,8 +17,8 @@ use crate::commands::settings;
 use crate::complete::Completer;
 use crate::config::{Flags, Home, editing};
 use crate::host::Host;
-use crate::session::{Session, log, transcript};
-use crate::turn::{Turn, lifecycle, recovery};
+use crate::session::{Session, transcript};
+use crate::turn::{Turn, lifecycle};
 use crate::{archive, doctor};
 
 const SHUTDOWN: Duration = Duration::from_secs(1);
@@ -127,67 +128,6 @@ impl Service {
         Ok(SessionList { sessions: archive::list(&self.host, params).await? })
     }
 
-    pub async fn resume_session(&self, ResumeParams { session_id }: ResumeParams) -> Result<Opened> {
-        let name = match session_id {
-            Some(name) => name,
-            None => {
-                archive::with_store(&self.host, |store| store.list(1))
-                    .await?
-                    .pop()
-                    .context("This workspace has no session to resume.")?
-                    .session_id
-            }
-        };
-        let session = Session::find(&self.host, &name).await?;
-        self.reload_settings(&session);
-        let (mut page, mut last) = (Page { events: Vec::new(), before: None }, 0);
-        let (stored, id) = (session.state.lock().stored, session.id.clone());
-        if stored {
-            last = self.catch_up(&session).await?;
-        }
-        let (now, questions, status) =
-            (session.outbox.snapshot(), self.host.questions.of(&id), session.status());
-        let last = now.recorded.unwrap_or_else(|| last.max(session.state.lock().drawn));
-        if last > 0 {
-            page =
-                archive::with_store(&self.host, move |store| transcript::page(store, &id, last + 1)).await?;
-        }
-        let live = now
-            .unrecorded
-            .into_iter()
-            .chain(questions.into_iter().map(|question| (None, Event::ConfirmRequest(question))));
-        page.events.extend(live.map(|drawn| transcript::replayed(&session.id, drawn)));
-        Ok(Opened {
-            session_id: session.id.clone(),
-            events: page.events,
-            before: page.before,
-            seq: now.seq,
-            status,
-        })
-    }
-
-    /// Takes in what other processes have done to an idle session, and gives its last record.
-    async fn catch_up(&self, session: &Arc<Session>) -> Result<u64> {
-        let id = session.id.clone();
-        let (head, tail) = archive::with_store(&self.host, move |store| {
-            Ok((log::head(store, &id)?, log::tail(store, &id)?))
-        })
-        .await?;
-        let (idle, drawn) = {
-            let state = session.state.lock();
-            (state.running.is_none(), state.drawn)
-        };
-        if idle && head > drawn {
-            session.adopt(&self.host, &*self.host.settings()?, tail.prefs);
-            session.state.lock().drawn = head;
-        }
-        // A turn of ours that ended while the log was being read has left more than was read.
-        if idle && tail.unfinished && head >= drawn {
-            recovery::recover(&self.host, session).await;
-        }
-        Ok(head)
-    }
-
     pub async fn history(&self, HistoryParams { session_id, before }: HistoryParams) -> Result<Page> {
         let id = Session::find(&self.host, &session_id).await?.id.clone();
         archive::with_store(&self.host, move |store| transcript::page(store, &id, before)).await
@@ -292,7 +232,9 @@ impl Service {
 
     /// A context for acting on a session whether or not a turn is running.
     async fn beside(&self, session_id: &str) -> Result<Turn> {
-        Turn::new(self.host.clone(), Session::find(&self.host, session_id).await?, CancellationToken::new())
+        let session = Session::find(&self.host, session_id).await?;
+        self.reload_settings(&session);
+        Turn::beside(self.host.clone(), session, CancellationToken::new())
     }
 
     /// Ends running turns. One that waits on a question is left as it is, to be offered again.

@@ -97,6 +97,10 @@ impl Session {
         host.sessions.lock().entry(id.clone()).or_insert_with(session).clone()
     }
 
+    pub fn phase(&self) -> Option<Phase> {
+        self.state.lock().running.as_ref().map(|running| running.phase)
+    }
+
     pub fn role(&self) -> Option<Role> {
         self.parent.as_ref().map(|parent| parent.role)
     }

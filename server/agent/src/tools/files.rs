@@ -24,7 +24,7 @@ struct MoveFile {
     to: String,
 }
 
-pub fn delete() -> Tool {
+pub fn delete_file() -> Tool {
     let schema = (json!({"path": {"type": "string"}}), &["path"][..]);
     let tool = Tool::new("delete_file", "Delete a text file.", schema, |turn, DeleteFile { path }| {
         let path = source(turn, &path)?;
@@ -41,7 +41,7 @@ pub fn delete() -> Tool {
     tool.batched()
 }
 
-pub fn rename() -> Tool {
+pub fn move_file() -> Tool {
     let schema = (json!({"from": {"type": "string"}, "to": {"type": "string"}}), &["from", "to"][..]);
     let tool =
         Tool::new("move_file", "Move or rename a text file.", schema, |turn, MoveFile { from, to }| {

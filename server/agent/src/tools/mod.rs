@@ -1,8 +1,8 @@
 //! The tools that the model can call.
 
+mod added;
 pub mod command;
 pub mod dialogue;
-mod extended;
 mod fetch;
 pub mod files;
 pub mod read;
@@ -164,8 +164,8 @@ fn built_in() -> Vec<Tool> {
         read::file(),
         write::edit(),
         write::write(),
-        files::delete(),
-        files::rename(),
+        files::delete_file(),
+        files::move_file(),
         read::folder(),
         search::find(),
         search::grep(),
@@ -198,7 +198,7 @@ impl Toolbox {
         if role.is_none() {
             tools.extend([dialogue::todo(), dialogue::ask()]);
         }
-        tools.extend(extended::skill(extensions));
+        tools.extend(added::skill(extensions));
         if role.is_none() && config.agents != Some(false) {
             tools.extend(agents::tools::all());
         }
@@ -208,10 +208,10 @@ impl Toolbox {
                 (plugin.name.clone(), tools.iter().position(|tool| tool.spec.name == plugin.name));
             let manifest = plugin.program.folder.join("plugin.json");
             let made = match (plugin.wraps, place) {
-                (true, Some(place)) => Ok(extended::wrapping(plugin, tools.remove(place))),
+                (true, Some(place)) => Ok(added::wrapping(plugin, tools.remove(place))),
                 (true, None) => Err(anyhow!("there is no such tool to wrap")),
                 (false, _) => {
-                    extended::replacing(plugin).inspect(|_| _ = place.map(|place| tools.remove(place)))
+                    added::replacing(plugin).inspect(|_| _ = place.map(|place| tools.remove(place)))
                 }
             };
             match made {

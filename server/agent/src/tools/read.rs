@@ -45,7 +45,7 @@ pub fn file() -> Tool {
         // A link with a secret's name asks, wherever it leads.
         let named =
             Some(turn.workspace().spelt(&path)).filter(|named| turn.settings.secret_files().holds(named));
-        let path = existing(turn, &path)?;
+        let path = found(turn, &path)?;
         let judged =
             named.filter(|_| gate::read_warning(turn, &path).is_none()).unwrap_or_else(|| path.clone());
         Prepared::blocking(Need::Read(judged), move |turn| read(turn, &path, offset, limit))
@@ -60,7 +60,7 @@ pub fn folder() -> Tool {
         "List a folder. Names of folders end in `/`.",
         (properties, &[]),
         |turn, ListDir { path }| {
-            let path = existing(turn, path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
+            let path = existing_or_root(turn, path)?;
             Prepared::blocking(Need::Read(path.clone()), move |turn| list(turn, &path))
         },
     )
@@ -69,6 +69,21 @@ pub fn folder() -> Tool {
 
 /// The real path of something that is on disk or in a buffer.
 pub fn existing(turn: &Turn, path: &str) -> Result<std::path::PathBuf> {
+    let (real, named) =
+        (found(turn, path)?, turn.settings.secret_files().holds(&turn.workspace().spelt(path)));
+    // The gate sees only the real path of a link that has a secret's name.
+    ensure!(
+        !named || gate::read_warning(turn, &real).is_some(),
+        "{path} usually holds secrets. read_file can ask for it."
+    );
+    Ok(real)
+}
+
+pub fn existing_or_root(turn: &Turn, path: Option<String>) -> Result<std::path::PathBuf> {
+    existing(turn, path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))
+}
+
+fn found(turn: &Turn, path: &str) -> Result<std::path::PathBuf> {
     let real = turn.workspace().resolve(path)?;
     ensure!(
         real.exists()

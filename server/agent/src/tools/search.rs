@@ -34,7 +34,7 @@ pub fn grep() -> Tool {
     Tool::new("grep", description, (properties, &["pattern"]), |turn, Grep { pattern, path, glob }| {
         let regex = Regex::new(&pattern)?;
         let glob = glob.as_deref().filter(|glob| !glob.is_empty()).map(Glob::new).transpose()?;
-        let start = read::existing(turn, path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
+        let start = read::existing_or_root(turn, path)?;
         anyhow::ensure!(
             !turn.settings.secret_files().holds(&start),
             "That path usually holds secrets, so it is never searched."

@@ -125,7 +125,10 @@ async fn edit_file(
                 pass.warning.get_or_insert(change::CONFLICT.into());
                 diff::merge_favouring_ours(&base, &text, &current)
             });
-            change::propose(call, pass, vec![file.with_text(&merged)]).await
+            let proposal = file.with_text(&merged);
+            // Every call of a batch waits here, and must not hold its own copies of the file.
+            drop((base, current, text, merged));
+            change::propose(call, pass, vec![proposal]).await
         }
         Err(refusal) => {
             let mut sighting =

@@ -8,7 +8,7 @@ use margent_protocol::{Action, Decision, Event, FinalReason, Level, Mode, Notice
 use margent_workspace::count;
 
 use super::reply::Replies;
-use super::{Turn, calls, input, instructions};
+use super::{Turn, input, instructions, order};
 use crate::extensions::hooks;
 use crate::questions::Ask;
 use crate::session::record::Record;
@@ -36,7 +36,7 @@ async fn rounds(turn: &Turn) -> Result<FinalReason> {
             turn.record(Record::Note { text: situation.clone(), situation: Some(situation) }).await?;
         }
         let stop = replies.next().await?;
-        let fingerprints = calls::run_pending(turn, &tools, stop == Stop::CutOff).await?;
+        let fingerprints = order::run_pending(turn, &tools, stop == Stop::CutOff).await?;
         if fingerprints.is_empty() && stop != Stop::Paused && turn.session.state.lock().queue.is_empty() {
             offer_plan(turn).await?;
             return Ok(FinalReason::Done);

@@ -3,9 +3,7 @@
 use std::panic::AssertUnwindSafe;
 
 use anyhow::{Context, Result, anyhow};
-use futures::future::join_all;
-use futures::{FutureExt, StreamExt, stream};
-use margent_llm::Message;
+use futures::FutureExt;
 use margent_protocol::{Event, ToolDelta, ToolResult, ToolStatus};
 use margent_workspace::anchor::hash;
 use margent_workspace::clip;
@@ -16,11 +14,10 @@ use super::{Cancelled, Turn};
 use crate::extensions::hooks;
 use crate::questions::{Answered, Ask};
 use crate::session::record::{CallResult, Record};
-use crate::session::transcript;
-use crate::tools::{self, Outcome, Pace, Toolbox};
+use crate::session::{Phase, transcript};
+use crate::tools::{self, Outcome, Toolbox};
 use crate::{audit, gate, mcp};
 
-const SIDE_BY_SIDE: usize = 8;
 const AUDITED_BYTES: usize = 4 << 10;
 
 #[derive(Clone)]
@@ -47,90 +44,12 @@ impl Refused {
     }
 }
 
-/// The calls of the last reply that have no result yet.
-pub fn pending(turn: &Turn) -> Vec<Call> {
-    let conversation = turn.session.conversation.lock();
-    let Some(Message::Assistant(reply, results)) = conversation.messages.last() else { return Vec::new() };
-    let calls =
-        reply.calls().zip(results).zip(&conversation.call_items).filter(|((_, result), _)| result.is_none());
-    let call = |((call, _), item): ((margent_llm::Call, _), &String)| Call {
-        turn: turn.clone(),
-        item: item.clone(),
-        id: call.id.into(),
-        name: call.name.into(),
-        arguments: call.arguments.into(),
-        reoffered: conversation.asking.contains(item),
-    };
-    calls.map(call).collect()
-}
-
-/// The calls in the order that they run. Reads among changes wait for those, so as not to part them.
-pub fn groups(calls: Vec<Call>, tools: &Toolbox) -> Vec<(Pace, Vec<Call>)> {
-    let mut groups: Vec<(Pace, Vec<Call>)> = Vec::new();
-    for call in calls {
-        match (tools.pace(&call.name), &mut groups[..]) {
-            (Pace::Beside, [.., (Pace::Beside, group)])
-            | (
-                Pace::Batched,
-                [.., (Pace::Batched, group)] | [.., (Pace::Batched, group), (Pace::Beside, _)],
-            ) => group.push(call),
-            (pace, _) => groups.push((pace, vec![call])),
-        }
-    }
-    groups
-}
-
-/// Gives a hash of each call with its result.
-pub async fn run_pending(turn: &Turn, tools: &Toolbox, cut_off: bool) -> Result<Vec<u64>> {
-    let (calls, mut fingerprints) = (pending(turn), Vec::new());
-    let last = calls.last().map(|call| call.item.clone());
-    for (pace, group) in groups(calls, tools) {
-        let runs: Vec<_> = group
-            .iter()
-            .map(|call| call.travel(tools, cut_off && Some(&call.item) == last.as_ref()))
-            .collect();
-        // None is dropped halfway, so each gets its result.
-        let finished: Vec<_> = match pace {
-            Pace::Beside => stream::iter(runs).buffer_unordered(SIDE_BY_SIDE).collect().await,
-            Pace::Batched | Pace::Alone => in_order(turn, runs).await,
-        };
-        for finished in finished {
-            fingerprints.push(finished?.fingerprint);
-        }
-    }
-    if turn.cancel.is_cancelled() {
-        return Err(Cancelled.into());
-    }
-    Ok(fingerprints)
-}
-
-/// Runs a call that is in no reply, and gives its result.
-pub async fn run_aside(call: &Call, tools: &Toolbox) -> Result<ToolResult> {
-    Ok(in_order(&call.turn, vec![call.travel(tools, false)]).await.remove(0)?.result)
-}
-
-/// Each runs until it ends or has added its change to the batch, which is then settled.
-async fn in_order<T>(turn: &Turn, runs: Vec<impl Future<Output = T>>) -> Vec<T> {
-    let (mut finished, mut waiting) = (Vec::new(), Vec::new());
-    for mut run in runs.into_iter().map(Box::pin) {
-        tokio::select! {
-            biased;
-            done = &mut run => finished.push(done),
-            () = turn.batch.joined() => waiting.push(run),
-        }
-    }
-    if !waiting.is_empty() {
-        finished.extend(tokio::join!(Box::pin(turn.batch.settle(turn)), join_all(waiting)).1);
-    }
-    finished
-}
-
 /// Asks on behalf of the calls. The log brackets the wait, so that a crash in it can ask again.
 /// `topic` tells the last call's questions apart.
 pub async fn ask(calls: &[Call], topic: &str, mut ask: Ask) -> Result<Answered> {
     let last @ Call { turn, item, .. } = calls.last().context("no call asks")?;
     (ask.question.id, ask.question.item_id) = (format!("{item}.{topic}"), Some(item.clone()));
-    let in_turn = turn.opening.lock().await;
+    let in_turn = turn.asking.lock().await;
     for call in calls {
         turn.record(Record::Asked { item: call.item.clone() }).await?;
     }
@@ -147,8 +66,9 @@ pub async fn ask(calls: &[Call], topic: &str, mut ask: Ask) -> Result<Answered> 
 }
 
 pub struct Finished {
-    fingerprint: u64,
-    result: ToolResult,
+    /// A hash of the call with its result.
+    pub fingerprint: u64,
+    pub result: ToolResult,
 }
 
 impl Call {
@@ -162,7 +82,7 @@ impl Call {
         Self { turn: turn.clone(), id: item.clone(), item, name: name.into(), arguments, reoffered: false }
     }
 
-    async fn travel(&self, tools: &Toolbox, cut_off: bool) -> Result<Finished> {
+    pub async fn travel(&self, tools: &Toolbox, cut_off: bool) -> Result<Finished> {
         let ran = AssertUnwindSafe(self.attempt(tools, cut_off)).catch_unwind().await;
         let outcome =
             ran.unwrap_or_else(|_| Err(anyhow!("The tool hit a bug in Margent; its outcome is unknown.")));
@@ -175,6 +95,9 @@ impl Call {
         if self.turn.cancel.is_cancelled() {
             return Err(Cancelled.into());
         }
+        // Opening a session must run nothing but what it asks again.
+        let unprompted = self.turn.session.phase() == Some(Phase::Recovering) && !self.reoffered;
+        anyhow::ensure!(!unprompted, "Nothing ran: Margent was interrupted before this call.");
         anyhow::ensure!(
             !cut_off,
             "Nothing ran: the reply was cut off at the output limit during this call. Send less at a time."

@@ -137,7 +137,6 @@ async fn summarise(turn: &Turn, model: &Model, messages: &[Message], focus: Opti
             }
             Err(error) => return Err(error.into()),
             Ok(()) => {
-                draft.usage.cost = model.entry.cost(&draft.usage);
                 turn.spend(draft.usage);
                 let summary = draft.reply.text();
                 anyhow::ensure!(

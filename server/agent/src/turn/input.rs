@@ -112,7 +112,8 @@ async fn message(turn: &Turn, prompt: &PromptParams, words: &str, steering: bool
     let situation = instructions::new_situation(turn);
     let (mut parts, mut images) = (Vec::from_iter(situation.clone()), Vec::new());
     let (mut attachments, mut seen) = (Vec::new(), Vec::new());
-    turn.unless_cancelled(turn.workspace().refresh(None)).await?;
+    // A cancelled turn still stores what was queued.
+    _ = turn.unless_cancelled(turn.workspace().refresh(None)).await;
     if !steering {
         parts.extend(context::changed_files(turn).await?);
     }

@@ -9,7 +9,7 @@ use margent_protocol::{Empty, Event, Final, FinalReason, PromptParams};
 use tokio_util::sync::CancellationToken;
 
 use super::{Cancelled, Turn, agent_loop, input};
-use crate::commands::extended::{self, Expansion};
+use crate::commands::added::{self, Expansion};
 use crate::commands::{self, Typed};
 use crate::host::Host;
 use crate::session::record::Record;
@@ -27,9 +27,10 @@ pub async fn prompt(host: &Arc<Host>, session: &Arc<Session>, prompt: PromptPara
             (Phase::Closing, _) => {}
             _ if running.cancel.is_cancelled() => {}
             (_, Typed::Command(name, argument))
-                if let Some(command) = commands::built_in(name).filter(|command| command.during_turn) =>
+                if let Some(command) = commands::built_in(name)
+                    .filter(|command| command.during_turn && !host.flags.headless) =>
             {
-                let turn = Turn::new(host.clone(), session.clone(), running.cancel)?;
+                let turn = Turn::beside(host.clone(), session.clone(), running.cancel)?;
                 session.show(input::echo(host, &prompt, false));
                 return (command.run)(turn, argument.clone()).await.map(drop);
             }
@@ -88,7 +89,7 @@ async fn first_step(
         let built_in = matches!(&typed, Typed::Command(name, _) if commands::built_in(name).is_some());
         let turn = if built_in { turn } else { commands::trust::offer(turn).await? };
         let expansion = match &typed {
-            Typed::Command(name, argument) => extended::expand(&turn, name, argument).await?,
+            Typed::Command(name, argument) => added::expand(&turn, name, argument).await?,
             _ => None,
         };
         anyhow::Ok((turn, expansion))
@@ -119,8 +120,7 @@ pub async fn run(
     work: impl Future<Output = Result<FinalReason>>,
 ) -> FinalReason {
     let mut reason = conclude(&host, &session, work).await;
-    let mut prompted =
-        session.state.lock().running.as_ref().is_some_and(|running| running.phase != Phase::Recovering);
+    let mut prompted = session.phase().is_some_and(|phase| phase != Phase::Recovering);
     while close_unless_queued(&session) {
         prompted = true;
         let going_on = reason == FinalReason::Done;

@@ -7,6 +7,7 @@ pub mod context;
 pub mod input;
 pub mod instructions;
 pub mod lifecycle;
+pub mod order;
 pub mod recovery;
 pub mod reply;
 
@@ -36,7 +37,7 @@ pub struct Turn {
     pub cancel: CancellationToken,
     pub batch: Arc<Batch>,
     /// Held while a question is about to open, so that a batch's come in order.
-    pub opening: Arc<tokio::sync::Mutex<()>>,
+    pub asking: Arc<tokio::sync::Mutex<()>>,
     /// The unsaved files that the user has been warned of in this turn.
     pub warned_unsaved: Arc<Mutex<Vec<PathBuf>>>,
 }
@@ -47,16 +48,23 @@ pub struct Turn {
 pub struct Cancelled;
 
 impl Turn {
+    /// Reads the settings afresh, and makes them the session's.
     pub fn new(host: Arc<Host>, session: Arc<Session>, cancel: CancellationToken) -> Result<Self> {
+        let turn = Self::beside(host, session, cancel)?;
+        turn.session.state.lock().settings = Some(turn.settings.clone());
+        Ok(turn)
+    }
+
+    /// For work beside a turn that may be running, whose settings stay as they are.
+    pub fn beside(host: Arc<Host>, session: Arc<Session>, cancel: CancellationToken) -> Result<Self> {
         let settings = host.settings()?;
-        session.state.lock().settings = Some(settings.clone());
         Ok(Self {
             host,
             session,
             settings,
             cancel,
             batch: Arc::default(),
-            opening: Arc::default(),
+            asking: Arc::default(),
             warned_unsaved: Arc::default(),
         })
     }
@@ -120,7 +128,11 @@ impl Turn {
         draft: &mut Draft<'_>,
     ) -> Result<Result<(), margent_llm::Error>> {
         let network = self.settings.config.network.clone().unwrap_or_default();
-        self.unless_cancelled(margent_llm::complete(model.provider.as_ref(), request, &network, draft)).await
+        let streamed = self
+            .unless_cancelled(margent_llm::complete(model.provider.as_ref(), request, &network, draft))
+            .await;
+        draft.usage.cost = model.entry.cost(&draft.usage);
+        streamed
     }
 
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use margent_protocol::{FinalReason, Level, ToolStatus};
 
-use super::calls::{self, Call};
-use super::{Turn, agent_loop, lifecycle};
+use super::calls::Call;
+use super::{Turn, agent_loop, lifecycle, order};
 use crate::host::Host;
 use crate::session::{Busy, Phase, Session};
 use crate::tools::{Outcome, Toolbox};
@@ -17,7 +17,7 @@ const UNANSWERED: &str = "Margent was interrupted while this call waited for the
 
 /// Gives every call that was left open its result.
 pub async fn close_calls(turn: &Turn) -> Result<()> {
-    close(&calls::pending(turn)).await
+    close(&order::pending(turn)).await
 }
 
 async fn close(calls: &[Call]) -> Result<()> {
@@ -48,7 +48,7 @@ async fn resume(turn: Turn) -> Result<FinalReason> {
     for typed in unsent {
         turn.note(Level::Warning, format!("This queued message never reached the model:\n{typed}")).await?;
     }
-    let calls = calls::pending(&turn);
+    let calls = order::pending(&turn);
     if !calls.iter().any(|call| call.reoffered) {
         close(&calls).await?;
         turn.note(Level::Warning, "The last turn was interrupted. Send a message to go on.").await?;
@@ -56,16 +56,15 @@ async fn resume(turn: Turn) -> Result<FinalReason> {
     }
     // Calls after a question never began, unless they were in its group.
     let tools = Toolbox::load(&turn).await?;
-    for (_, group) in calls::groups(calls, &tools) {
+    for (_, group) in order::groups(calls, &tools) {
         let (asking, begun): (Vec<_>, Vec<_>) = group.into_iter().partition(|call| call.reoffered);
         close(&begun).await?;
         if !asking.is_empty() {
             break;
         }
     }
-    calls::run_pending(&turn, &tools, false).await?;
+    order::run_pending(&turn, &tools, false).await?;
     // Only the user's answer sets the model going again.
-    let answered =
-        turn.session.state.lock().running.as_ref().is_some_and(|running| running.phase == Phase::Working);
+    let answered = turn.session.phase() == Some(Phase::Working);
     if answered { agent_loop::converse(&turn).await } else { Ok(FinalReason::Cancelled) }
 }

@@ -152,9 +152,9 @@ impl<'a> Replies<'a> {
             draft.discard();
             bail!("The provider refused to answer: {why}. Rephrase, or take the message back with /undo.");
         }
-        let (reply, mut usage) = (draft.reply, draft.usage);
+        let (reply, usage) = (draft.reply, draft.usage);
         let silent = reply.text().trim().is_empty() && reply.calls().next().is_none();
-        usage.cost = model.entry.cost(&usage);
+
         turn.record(Record::Assistant { item, reply, usage }).await?;
         session.recount();
         turn.spend(usage);

@@ -1,11 +1,12 @@
 //! Reading a stream of server-sent events to its end, however it ends.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 use sse_stream::SseByteStream;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -29,9 +30,9 @@ pub async fn read<E: std::error::Error + Send + Sync + 'static>(
 ) -> Result<(), Error> {
     // Some servers end a stream with a bare error, which an SSE parser passes over.
     let shared = Arc::new(Mutex::new(Arrived { tail: VecDeque::new(), at: Instant::now() }));
-    let (recorder, arrived) = (shared.clone(), || shared.lock().expect("no holder panics"));
+    let (recorder, arrived) = (shared.clone(), || shared.lock());
     let body = body.inspect_ok(move |chunk| {
-        let Arrived { tail, at } = &mut *recorder.lock().expect("no holder panics");
+        let Arrived { tail, at } = &mut *recorder.lock();
         tail.extend(&chunk[chunk.len().saturating_sub(TAIL_BYTES)..]);
         tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
         *at = Instant::now();
@@ -102,23 +103,8 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::fuzz::blocks;
     use crate::preset::Wire;
-    use crate::{Block, Delta};
-
-    fn blocks(wire: Wire, bytes: &[u8], chunk: usize) -> Result<Vec<Block>, Error> {
-        let chunks: Vec<_> =
-            bytes.chunks(chunk).map(|chunk| Ok::<_, std::io::Error>(Bytes::copy_from_slice(chunk))).collect();
-        let mut watcher = |_: Delta| {};
-        let mut draft = Draft::new(&mut watcher);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-        runtime.block_on(read(
-            stream::iter(chunks),
-            crate::wire::format(wire).decoder(),
-            &Network::default(),
-            &mut draft,
-        ))?;
-        Ok(draft.reply.blocks)
-    }
 
     fn stream_of(wire: Wire, pieces: &[String]) -> String {
         let delta = |text: &String| match wire {

@@ -20,7 +20,7 @@ use crate::host::Host;
 use crate::mcp::ServerEntry;
 use crate::service::Refusal;
 
-fn path_of(host: &Host, file: SettingsFile) -> PathBuf {
+fn file_path(host: &Host, file: SettingsFile) -> PathBuf {
     match file {
         SettingsFile::Config => host.home.config_file(),
         SettingsFile::Mcp => host.home.config.join("mcp.json"),
@@ -42,7 +42,7 @@ fn schema_of(file: SettingsFile) -> Value {
 }
 
 pub fn read(host: &Host, file: SettingsFile) -> Result<StoredSettings> {
-    let path = path_of(host, file);
+    let path = file_path(host, file);
     let text = disk::read_plain(&path)?.unwrap_or_default();
     // This teaches the mask the keys, too.
     let loaded = host.settings().map(drop);
@@ -66,10 +66,11 @@ pub fn write(
     host: &Host,
     WriteSettingsParams { file, revision, value }: WriteSettingsParams,
 ) -> Result<StoredSettings> {
-    let (path, stored) = (path_of(host, file), read(host, file)?);
+    let (path, stored) = (file_path(host, file), read(host, file)?);
     if revision != stored.revision {
         bail!(anyhow!(Refusal::Stale).context("The file has changed since it was read"));
     }
+    ensure!(stored.value.is_some(), "{} cannot be read as it stands. Mend it by hand first.", stored.path);
     ensure!(value.is_object(), "The settings must be an object.");
     let secrets = hidden::Secrets::new(&host.mask, &stored.schema);
     let saved = rewrite(&path, |text| {
@@ -166,6 +167,10 @@ fn check_config(host: &Host, mut value: Value, old: &Value) -> Result<()> {
 }
 
 fn check_servers(value: &Value, path: &Path) -> Result<()> {
+    ensure!(
+        value.get("servers").and(value.get("mcpServers")).is_none(),
+        "servers: rename it to mcpServers in the file first"
+    );
     let none = json!({});
     let servers =
         value.get("mcpServers").unwrap_or(&none).as_object().context("mcpServers: it must be an object")?;

@@ -60,7 +60,7 @@ pub fn write(text: &str, new: &Value) -> Result<String> {
             patch(&root, &old, new);
             file.to_string()
         }
-        // A file of comments alone has nothing to hang new keys on.
+        // A file of comments alone has nothing to hang new keys on, so they grow from one that is then patched away.
         None => format!(
             "{text}{}{}",
             if text.is_empty() || text.ends_with('\n') { "" } else { "\n" },

@@ -116,7 +116,7 @@ impl Service {
     }
 
     pub fn plugin_report(&self) -> Result<String> {
-        Ok(crate::commands::extended::plugin_report(&self.apart()?))
+        Ok(crate::commands::added::plugin_report(&self.apart()?))
     }
 
     /// A context for work that belongs to no session.
