@@ -89,7 +89,7 @@ def test_without_agent_home_files_live_in_the_platforms_folders(project):
     del project.env["AGENT_HOME"]
     project.env |= {"XDG_CONFIG_HOME": str(project.home / "c"), "XDG_DATA_HOME": str(project.home / "d")}
     project.run()
-    assert project.margent("config").stdout.strip() == str(project.home / "c/margent/config.yaml")
+    assert project.margent("config", "--path").stdout.strip() == str(project.home / "c/margent/config.yaml")
     assert list((project.home / "d/margent").rglob("sessions.db"))
     assert list(project.root.iterdir()) == []
 
@@ -124,3 +124,10 @@ def test_doctor_finds_an_unreachable_store(project, closed_port):
     project.configure(session_store="redis", redis_url=f"redis://127.0.0.1:{closed_port}")
     run = project.margent("doctor")
     assert run.code != 0 and str(closed_port) in run.output
+
+
+def test_adding_an_mcp_server_to_a_file_with_a_servers_key_leaves_it_loadable(project):
+    project.write(project.agent_home / "mcp.json", '{"servers": {"old": {"command": "false"}}}')
+    assert project.margent("mcp", "add", "new", "--", "false").code == 0
+    listed = project.margent("mcp", "list").output
+    assert "Not loaded" not in listed and "old" in listed and "new" in listed

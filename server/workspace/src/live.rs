@@ -41,7 +41,7 @@ pub struct Written {
 
 impl Live {
     pub fn exists(&self) -> bool {
-        self.disk.is_some() || self.buffer.is_some()
+        self.disk.is_some() || self.is_unsaved()
     }
 
     pub fn is_unsaved(&self) -> bool {
@@ -100,6 +100,12 @@ impl Workspace {
                 buffer.dirty = saved.as_deref() != Some(&text);
                 (text.into(), Some(buffer))
             }
+            // A new, empty buffer is no file yet, but is where the user expects one to appear.
+            Some((text, buffer))
+                if saved.is_none() && text.trim().is_empty() && path.parent().is_some_and(Path::is_dir) =>
+            {
+                ("".into(), Some(buffer))
+            }
             _ => (saved.unwrap_or_default().into(), None),
         };
         Ok(Live { path: path.to_owned(), text, disk, buffer })
@@ -109,7 +115,9 @@ impl Workspace {
     /// On disk, the line endings are those of `like` if it is given, and else the file's own.
     pub async fn write(&self, live: &Live, text: &str, like: Option<&Like>) -> Result<Option<Written>> {
         if let (Some(buffer), Some(editor)) = (&live.buffer, &self.editor)
-            && (buffer.dirty || !live.differs_in_form(like))
+            && (buffer.dirty
+                || live.exists() && !live.differs_in_form(like)
+                || like.is_none_or(|like| like.form.is_none()) && !text.is_empty())
         {
             return self.write_buffer(editor.as_ref(), buffer, text).await;
         }

@@ -199,6 +199,12 @@ impl Config {
                 .unwrap_or_default()
                 .replace("invalid u64", "expected a whole number")
                 .replace("cannot deserialize null into string; use Option<String>", "it needs a value");
+            // Without a space after its colon, a key's name runs on into its value.
+            if let Some((name, _)) =
+                cause.strip_prefix("unknown field `").and_then(|rest| rest.split('`').next()?.split_once(':'))
+            {
+                cause = format!("`{name}:` needs a space after it");
+            }
             let line = error.location().map_or(1, |location| location.line() as usize);
             let key = text
                 .lines()
