@@ -29,11 +29,16 @@ end
 ---@return string? problem
 function M.mismatch(server_version)
   local version = require("margent.version")
-  if server_version ~= version then
-    local message =
-      "The server is version %s, but the plugin is %s. Run :Margent build, or update the server."
-    return message:format(server_version or "unknown", version)
+  if server_version == version then
+    return nil
   end
+  local program = (M.find() or { "margent" })[1]
+  local advice = "Run :Margent build, or update that program."
+  if config.get().cmd then
+    advice = "Update that program, or change the `cmd` option."
+  end
+  local message = "The server %s is version %s, but the plugin is %s. %s"
+  return message:format(program, server_version or "unknown", version, advice)
 end
 
 return M

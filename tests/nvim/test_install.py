@@ -80,9 +80,18 @@ def test_a_server_that_cannot_start_says_where_to_look(start, program):
 def test_the_plugins_version_is_the_servers(nvim):
     manifest = tomllib.loads((REPO / "Cargo.toml").read_text())
     assert nvim.lua('return require("margent.version")') == manifest["workspace"]["package"]["version"]
+
+
+@pytest.mark.parametrize("cmd_is_set", [True, False])
+def test_a_mismatch_names_the_server_and_what_would_mend_it(installed, project, cmd_is_set):
+    nvim = installed(margent=f'exec {binary()} "$@"')
+    if cmd_is_set:
+        nvim.use_server(str(binary()), "lsp")
     nvim.lua('package.loaded["margent.version"] = "99.0.0"')
     nvim.command("Margent")
     nvim.says("but the plugin is 99.0.0")
+    assert str(binary() if cmd_is_set else project.outside / "bin/margent") in nvim.transcript
+    assert (":Margent build" in nvim.transcript) != cmd_is_set
 
 
 @pytest.mark.parametrize("configured", [True, False])
