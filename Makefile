@@ -9,6 +9,8 @@ TOOLS := PATH="$(CACHE)/venv/bin:$(CACHE)/tools/bin:$$PATH:$(CACHE)/vscode/bin:$
 PYTEST := $(TOOLS) MARGENT_BIN="$(DEBUG)" pytest
 BENCH := $(TOOLS) MARGENT_BIN="$(RELEASE)" PYTHONPATH=tests
 NEED := @scripts/need.sh
+PACK := node scripts/distribution/pack.mjs
+DIST ?= $(CACHE)/dist
 
 # The desktop app is a cargo workspace of its own. Its tests need Linux.
 DESKTOP := $(CACHE)/desktop
@@ -169,14 +171,14 @@ generate: ## Rewrite the files that are generated from the Rust types
 
 dist: $(if $(BIN),,release) ## Write the release archive into DIST, from the release build or from BIN
 	$(NEED) cargo node
-	node scripts/distribution/pack.mjs archive "$(or $(BIN),$(RELEASE))" "$(or $(DIST),$(CACHE)/dist)"
+	$(PACK) archive "$(or $(BIN),$(RELEASE))" "$(DIST)"
 
 vsix: release ## Package the VS Code extension with the server inside
 	$(NEED) node
-	MARGENT_BIN="$(RELEASE)" npm run package
+	$(PACK) vsix "$(RELEASE)" "$(DIST)"
 
 desktop: desktop-page release ## Package the desktop app with the server inside
-	$(IN_DESKTOP) MARGENT_BIN="$(RELEASE)" npm run --silent package
+	CARGO_TARGET_DIR="$(DESKTOP)" $(PACK) desktop "$(RELEASE)" "$(DIST)"
 
 bench: vsix ## Measure Margent beside Codex and pi, then the stores, extensions, completion and editors (Linux)
 	$(NEED) python services peers acp nvim vscode

@@ -11,6 +11,8 @@ import { notices } from "./notices.mjs";
 
 const USAGE = "Usage: pack.mjs archive|vsix|desktop BINARY FOLDER";
 const NOTICES = "THIRD-PARTY-NOTICES.txt";
+const EDITOR_PAGES = ["editors/emacs.md", "editors/jetbrains.md", "editors/zed.md"];
+const MANUAL = ["docs", "doc/margent.txt", "examples", ...EDITOR_PAGES];
 const COMPLETIONS = {
   bash: "margent.bash",
   elvish: "margent.elv",
@@ -46,7 +48,7 @@ function archive({ binary, target, name, scratch }) {
   const stage = join(scratch, name);
   fs.mkdirSync(join(stage, "completions"), { recursive: true });
   fs.copyFileSync(binary, join(stage, windows ? "margent.exe" : "margent"));
-  for (const path of ["README.md", "CHANGELOG.md", "LICENSE", "docs", "doc/margent.txt"]) {
+  for (const path of ["README.md", "CHANGELOG.md", "LICENSE", ...MANUAL]) {
     fs.cpSync(join(root, path), join(stage, path), { recursive: true });
   }
   output(binary, "man", join(stage, "man", "man1"));
