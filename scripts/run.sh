@@ -19,7 +19,7 @@ fi
 
 set --
 if ! "$MARGENT_BIN" config --has-model >/dev/null; then
-    config=$("$MARGENT_BIN" config)
+    config=$("$MARGENT_BIN" config --path)
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"; echo "That was the scripted demo. To use a real model, name it in $config"' EXIT
     "$MARGENT_BIN" demo "$scratch/greeter" >/dev/null
