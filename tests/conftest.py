@@ -22,3 +22,14 @@ def wire():
 def project(tmp_path, model, wire):
     with Project(tmp_path, model, wire) as project:
         yield project
+
+
+@pytest.fixture
+def use(project, model):
+    """Runs a headless turn in which the model makes these calls, one a reply. Gives the last result."""
+
+    def use(*calls):
+        model.script(*calls)
+        return project.turn().result
+
+    return use

@@ -29,17 +29,6 @@ def chat(project):
 
 
 @pytest.fixture
-def use(project, model):
-    """Runs a headless turn in which the model makes these calls, one a reply. Gives the last result."""
-
-    def use(*calls):
-        model.script(*calls)
-        return project.turn().result
-
-    return use
-
-
-@pytest.fixture
 def remote(user):
     """Starts the scripted MCP server over HTTP, configured as `s`."""
     with contextlib.ExitStack() as stack:

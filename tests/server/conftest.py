@@ -30,17 +30,6 @@ def other():
 
 
 @pytest.fixture
-def use(project, model):
-    """Runs a headless turn in which the model makes these calls, one a reply. Gives the last result."""
-
-    def use(*calls):
-        model.script(*calls)
-        return project.turn().result
-
-    return use
-
-
-@pytest.fixture
 def closed_port():
     """A port that is ours and refuses connections."""
     with socket.socket() as holder:

@@ -22,6 +22,7 @@ from .helpers import (
     read,
     says,
     shell,
+    statuses,
     transcript,
     write,
 )
@@ -117,6 +118,26 @@ def test_a_laxer_mode_does_not_answer_a_question_left_by_a_crash(project, editor
     editor.kill()
     project.run("Go on.", "--continue", "--mode", "off")
     assert not project.exists("made")
+
+
+def test_resuming_runs_no_call_that_waited_behind_a_question(project, editor, session, model):
+    project.configure(permissions={"bash": {"allow": ["touch"]}})
+    project.write("a.txt", lines())
+    model.script([edit("a.txt", "line 3\n", "three\n"), shell("touch ran")])
+    session.send().question()
+    editor.kill()
+    project.write("a.txt", "The edit no longer fits, so nothing is asked.\n")
+    assert statuses(project.editor().resume().replay) == ["error", "error"]
+    assert not project.exists("ran")
+
+
+def test_a_headless_command_does_not_wait_on_a_question_left_by_a_crash(project, editor, session, model):
+    project.write("a.txt", lines())
+    model.script(edit("a.txt", "line 3\n", "three\n"))
+    session.send().question()
+    editor.kill()
+    assert "/undo" in project.run("/help", "--continue").stdout
+    assert project.read("a.txt") == lines()
 
 
 def log_of(project, id):

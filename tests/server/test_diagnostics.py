@@ -190,6 +190,20 @@ def test_trouble_in_the_editor_neither_stops_nor_fails_an_edit(project, model, t
     assert not says("".join(model.last.results), r"no (new )?(errors|problems)(?![^\n]*(yet|not))")
 
 
+def test_a_cancel_during_the_wait_for_a_first_report_writes_nothing(project, model):
+    project.configure(diagnostics_wait_ms=600_000)
+    project.mode("edits")
+    project.write("a.x", lines())
+    editor = project.editor(language=True)
+    editor.language.lag = NEVER
+    model.script(edit("a.x", "line 3\n", "three\n"))
+    session = editor.session().send()
+    editor.wait(lambda: editor.language.polls, "a request for diagnostics")
+    session.request("cancel")
+    assert session.finish().reason == "cancelled"
+    assert project.read("a.x") == lines()
+
+
 def test_a_cancel_during_the_wait_still_says_that_the_edit_landed(project, model):
     project.configure(diagnostics_wait_ms=600_000)
     project.mode("edits")

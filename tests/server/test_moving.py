@@ -211,6 +211,15 @@ def test_a_target_made_during_the_review_is_not_overwritten(project, session, mo
     assert (project.read("a.txt"), project.read("b.txt")) == (lines(), mine)
 
 
+def test_an_edited_draft_survives_a_move_that_could_not_land(editor, session, model):
+    buffer = editor.open("a.txt")
+    model.script(move("a.txt", "b.txt"))
+    asked = session.send().question()
+    editor.type(buffer, "line 30", "typed")
+    session.answer(question=asked, content=lines(l1="my draft"))
+    assert "my draft" in session.question()["change"]["after"]
+
+
 def test_a_deletion_that_the_user_cut_down_keeps_the_file(project, session, model):
     model.script(delete("a.txt"))
     session.send().answer(content="line 1\n")

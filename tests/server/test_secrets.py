@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import http_error, text
+from support import call, http_error, text
 from support.project import KEY
 
 from .helpers import audit, edit, entry, grep, on_disk_stores, read, says, shell, stored_files, write
@@ -26,6 +26,18 @@ def test_a_secret_file_is_not_read_unasked_nor_searched(project, editor, session
     )
     assert session.ask(answer="deny").results[0]["status"] == "refused"
     assert "hush-hush" not in model.last.text
+
+
+def test_a_link_with_a_secret_files_name_is_secret(project, model, use):
+    project.write("conf/dev", "PASSWORD=hunter2\n")
+    (project.root / ".env").symlink_to("conf/dev")
+    for step in [
+        call("edit_file", path=".env", edits=[{"from": "1#aa", "text": "x"}]),
+        grep(".", path=".env"),
+    ]:
+        assert "hunter2" not in use(step)["output"]
+    project.run("See @.env")
+    assert "hunter2" not in model.last.body.decode()
 
 
 def test_a_secret_file_is_read_once_allowed(project, session, model):
@@ -108,6 +120,16 @@ def test_undo_restores_a_file_that_holds_the_key(project, model):
     project.run()
     project.editor().resume().ask("/undo")
     assert project.read("a.txt") == f"token = {KEY}\nold\n"
+
+
+def test_undo_does_not_turn_the_masks_words_into_the_key(project, use):
+    project.mode("edits")
+    project.write("key.txt", f"{KEY}\n")
+    mask = use(read("key.txt"))["output"].split("|", 1)[1].strip()
+    project.write("notes.md", f"one\n{mask}\ntwo\n")
+    use(write("notes.md", "one\ntwo\n"))
+    assert "notes.md" in project.run("/undo", "--continue").output
+    assert KEY not in project.read("notes.md")
 
 
 @on_disk_stores

@@ -165,3 +165,21 @@ def test_cancelling_a_diff_reverts_nothing(project, session, turn):
     session.request("cancel")
     session.finish()
     assert project.read("a.txt") == lines(l3="THREE")
+
+
+def test_rejecting_all_of_a_diff_passes_over_a_file_that_the_user_worked_on(project, editor, session, turn):
+    turn("first", write("b.txt", "a\nb\n"))
+    project.write("b.txt", "a\nb, and an hour of mine\n")
+    ids = [session.send("/diff").question()["id"]]
+    assert editor.request("agent/reviewAll", ids=ids, accept=False)["left"] == ids
+    session.request("cancel")
+    session.finish()
+    assert project.read("b.txt") == "a\nb, and an hour of mine\n"
+
+
+def test_undo_asks_before_it_writes_into_git(project, session, model):
+    project.write(".git/config", "one\n")
+    model.script(write(".git/config", "two\n"))
+    session.ask(answer="allow")
+    assert session.ask("/undo", answer="deny").questions
+    assert project.read(".git/config") == "two\n"

@@ -153,3 +153,14 @@ def test_undo_finds_its_way_back_through_a_move_and_a_deletion(project, session,
     session.ask(answer="allow")
     session.ask("/undo")
     assert tree(project) == before
+
+
+def test_rejecting_all_of_a_diff_keeps_a_new_file_at_a_moves_old_name(project, editor, session, model):
+    model.script(move("a.txt", "b.txt"))
+    session.ask(answer="allow")
+    project.write("a.txt", "my new file\n")
+    ids = [question["id"] for question in session.send("/diff").reviews(2).values()]
+    assert editor.request("agent/reviewAll", ids=ids, accept=False)["left"] == ids
+    session.request("cancel")
+    session.finish()
+    assert (project.read("a.txt"), project.read("b.txt")) == ("my new file\n", lines())
