@@ -33,6 +33,7 @@ local function attach(chat, buf, sibling, own)
   end
   vim.b[buf].margent_root = chat.server.root
   panel.close_together(buf, sibling)
+  panel.pass_files_on(buf)
   keys.bind(
     buf,
     vim.list_extend(own, {

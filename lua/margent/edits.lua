@@ -171,7 +171,7 @@ function M.follow(params)
   if not old or vim.bo[old].modified then
     return
   end
-  local new = params.newUri and vim.fn.bufadd(vim.uri_to_fname(params.newUri))
+  local new = params.newUri and ui.add_file(vim.uri_to_fname(params.newUri))
   if new == old then
     -- Only the case changed, on a file system that ignores it.
     return

@@ -47,6 +47,16 @@ local function is_editor(win)
   return api.nvim_win_get_config(win).relative == "" and vim.bo[api.nvim_win_get_buf(win)].buftype == ""
 end
 
+---The window that the user last edited in.
+---@param except? integer
+---@return integer?
+local function last_editor(except)
+  local windows = { vim.fn.win_getid(vim.fn.winnr("#")), unpack(api.nvim_tabpage_list_wins(0)) }
+  return vim.iter(windows):find(function(win)
+    return win ~= 0 and win ~= except and is_editor(win) and not vim.wo[win].winfixbuf
+  end)
+end
+
 ---@return integer
 local function width()
   local wanted = config.get().width
@@ -72,6 +82,8 @@ end
 ---@param options table<string, any> Its own, beside those of both windows.
 local function dress(win, options)
   ui.set_local(win, vim.tbl_extend("error", OPTIONS, options))
+  -- Unlike options, a variable does not pass to a window that the user splits off.
+  vim.w[win].margent_panel = true
   if vim.o.laststatus ~= 3 then
     -- The window bars say it all.
     ui.set_local(win, { statusline = " " })
@@ -145,6 +157,43 @@ function M.close_together(buf, other)
   })
 end
 
+---A file that :edit or a picker opens in the panel's window goes to an editing window instead.
+---@param buf integer
+function M.pass_files_on(buf)
+  ---@param win integer
+  local function pass_on(win)
+    local file = api.nvim_get_current_buf()
+    local is_displaced = win == api.nvim_get_current_win()
+      and ui.is_file(file)
+      and api.nvim_buf_is_loaded(buf)
+    local editor = is_displaced and last_editor(win)
+    if not editor then
+      return
+    end
+    local cursor = api.nvim_win_get_cursor(win)
+    api.nvim_set_current_win(editor)
+    vim.cmd("normal! m'")
+    -- With 'nohidden', unsaved work keeps its window.
+    if pcall(vim.cmd.buffer, file) then
+      api.nvim_win_set_cursor(editor, cursor)
+      api.nvim_win_set_buf(win, buf)
+    else
+      api.nvim_set_current_win(win)
+    end
+  end
+  api.nvim_create_autocmd("BufLeave", {
+    buffer = buf,
+    callback = function()
+      local win = api.nvim_get_current_win()
+      if vim.w[win].margent_panel then
+        loop.run(function()
+          pass_on(win)
+        end)
+      end
+    end,
+  })
+end
+
 ---Makes the input's window as tall as its text, within bounds, unless the user has sized it.
 ---@param input? integer
 function M.fit_input(input)
@@ -169,12 +218,8 @@ end
 ---Opens a file in the window that the user last edited in.
 ---@param location margent.Location A line of 0 leaves the cursor where it is.
 function M.show_file(location)
-  local buf = vim.fn.bufadd(location.path)
-  local windows = { vim.fn.win_getid(vim.fn.winnr("#")), unpack(api.nvim_tabpage_list_wins(0)) }
-  local win = M.window(buf)
-    or vim.iter(windows):find(function(candidate)
-      return candidate ~= 0 and is_editor(candidate) and not vim.wo[candidate].winfixbuf
-    end)
+  local buf = ui.add_file(location.path)
+  local win = M.window(buf) or last_editor()
   vim.bo[buf].buflisted = true
   api.nvim_set_current_win(
     win or split(buf, { split = config.get().side == "left" and "right" or "left", win = -1 })

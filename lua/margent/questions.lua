@@ -202,10 +202,8 @@ function Questions:answer_all(accept)
     if err then
       ui.notify(err.message, vim.log.levels.ERROR)
     elseif result.left[1] then
-      ui.notify(
-        ui.count(#result.left, "change") .. " with a warning must be accepted alone",
-        vim.log.levels.WARN
-      )
+      local left, verb = ui.count(#result.left, "change"), accept and "accepted" or "rejected"
+      ui.notify(("%s with a warning must be %s alone"):format(left, verb), vim.log.levels.WARN)
     end
   end
   for _, review in ipairs(reviews) do

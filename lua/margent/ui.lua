@@ -78,6 +78,15 @@ function M.is_file(buf)
   return name ~= "" and vim.bo[buf].buftype == "" and not name:find("^%a[%w+.-]+://")
 end
 
+---Finds or adds a file's buffer. A new one gets the short name that :edit would show.
+---@param path string
+---@return integer
+function M.add_file(path)
+  local short = vim.fn.fnamemodify(path, ":.")
+  -- A leading tilde would mean a home folder.
+  return vim.fn.bufadd(vim.startswith(short, "~") and path or short)
+end
+
 ---The buffer of a file, loaded or not. `bufnr()` would take the path for a pattern.
 ---@param path string
 ---@return integer?

@@ -98,6 +98,31 @@ def test_all_are_finished_at_once_and_earlier_work_stands(batch, project, keys, 
     assert batch.eval("tabpagenr('$')") == 1
 
 
+def test_rejecting_all_of_a_diff_says_why_the_users_own_work_is_left(nvim, project, model):
+    model.script(call("write_file", path="a.txt", content="new\n"))
+    nvim.ask()
+    nvim.answer("gA")
+    nvim.finishes()
+    project.write("a.txt", "new, and mine\n")
+    nvim.ask("/diff")
+    nvim.shows("1 hunk left")
+    nvim.command("Margent reject-all")
+    nvim.shows("1 change with a warning must be rejected alone")
+    assert project.read("a.txt") == "new, and mine\n"
+
+
+@pytest.mark.parametrize("name", ["b.txt", "~b.txt"])
+def test_a_moved_file_keeps_a_short_name_where_that_is_safe(start, project, model, name):
+    project.mode("edits")
+    project.write("a.txt", OLD)
+    model.script(call("move_file", **{"from": "a.txt", "to": f"./{name}"}))
+    nvim = start("a.txt")
+    nvim.ask()
+    nvim.finishes()
+    assert nvim.eval("bufname()") == (name if name == "b.txt" else str(project.root / name))
+    assert nvim.eval("getline(1)") == "one"
+
+
 def test_a_change_with_a_warning_is_accepted_only_by_itself(nvim, project, model):
     outside = project.outside / "note.txt"
     model.script([call("write_file", path=path, content="new\n") for path in ("a.txt", str(outside))])

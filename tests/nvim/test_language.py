@@ -88,6 +88,7 @@ def test_a_file_is_an_ordinary_buffer_once_the_user_opens_it(python, project, mo
     nvim.ask()
     hold.wait()
     nvim.command("edit shapes.py")
+    assert nvim.eval("bufname()") == "shapes.py"
     hold.release()
     nvim.finishes()
     nvim.keys("Goafterwards<Esc>")

@@ -60,6 +60,27 @@ def test_another_buffer_in_the_chats_window_is_left_alone(start, project, model)
     assert nvim.eval("[bufname(), line('.'), &number, &winbar]") == ["a.txt", 1, 1, ""]
 
 
+@pytest.mark.parametrize("to_window", ["", "<C-w>k"])
+def test_a_file_opened_from_the_panel_goes_to_the_editing_window(start, project, to_window):
+    project.write("b.txt", "one\ntwo\n")
+    nvim = start("+set number", "a.txt")
+    editor = nvim.eval("win_getid()")
+    nvim.keys(f":Margent<CR>idraft<Esc>{to_window}:edit +2 b.txt<CR>")
+    nvim.until(lambda: nvim.eval("win_getid()") == editor)
+    assert nvim.eval("[bufname(), bufname('#'), line('.'), &number, &winbar]") == ["b.txt", "a.txt", 2, 1, ""]
+    for text in ("mode: ask", "<CR> send", "draft"):
+        nvim.shows(text)
+    assert nvim.eval("map(range(1, winnr('$')), {_, win -> getwinvar(win, '&number')})") == [1, 0, 0]
+
+
+def test_a_file_split_off_the_panel_keeps_its_window(start):
+    nvim = start("a.txt")
+    nvim.keys(":Margent<CR><C-w>k:split b.txt<CR>")
+    nvim.ask()
+    nvim.finishes()
+    assert nvim.eval("[bufname(), bufname(winbufnr(1)), winnr('$')]") == ["b.txt", "a.txt", 4]
+
+
 def test_without_room_to_split_the_panel_takes_a_tab(start):
     nvim = start(size=(40, 12))
     nvim.command("set winwidth=30 winminwidth=30")

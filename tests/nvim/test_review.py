@@ -116,6 +116,17 @@ def test_reasons_and_comments_reach_the_model(proposed, project, model):
     assert project.read("a.lua") == file_with(l15="fifteen", l25="twenty-five")
 
 
+def test_a_comment_stays_on_its_line_when_the_hunk_is_rejected(proposed):
+    proposed.review()
+    row = proposed.eval("line('.')")
+    proposed.keys("gmwhy this<CR>")
+    proposed.shows("« why this")
+    proposed.keys("gr")
+    proposed.shows("2 left")
+    proposed.keys("zR")
+    proposed.shows(proposed.lines("margent://")[row - 1] + " « why this")
+
+
 def test_a_reason_given_beside_a_hunk_is_offered_again(proposed, model):
     proposed.review()
     proposed.keys("gggxtoo long<CR>")

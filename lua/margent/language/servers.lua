@@ -129,7 +129,7 @@ local function lend(path)
   if not (stamp and filetype and text) then
     return nil
   end
-  local buf = vim.fn.bufadd(path)
+  local buf = ui.add_file(path)
   loans[buf] = { clients = clients, version = 0, text = text, stamp = stamp }
   for _, client in ipairs(clients) do
     local language = client.get_language_id(buf, filetype)

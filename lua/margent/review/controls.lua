@@ -26,7 +26,9 @@ end
 ---@param reason string
 local function explain(steps, action, place, reason)
   local function show_comment()
-    local mark = { virt_text = { { "« " .. vim.fn.strtrans(reason), "MargentInfo" } } }
+    local text = { { "« " .. vim.fn.strtrans(reason), "MargentInfo" } }
+    -- A decision replaces the hunk's lines, which would push the mark below them.
+    local mark = { virt_text = text, right_gravity = false }
     api.nvim_buf_set_extmark(steps.texts[place.side], comment_namespace, steps:rows(place), 0, mark)
   end
   if reason ~= "" or action ~= "comment" then
