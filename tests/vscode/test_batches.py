@@ -67,6 +67,37 @@ def test_accepting_all_keeps_a_draft_and_leaves_a_warning_open(window, model, pr
     assert [project.read(name) for name in names] == [whole.replace("third", "third of mine"), LINES, whole]
 
 
+def test_rejecting_all_of_a_diff_says_why_the_users_own_work_is_left(window, model, project, names):
+    model.script(edit(names[0]))
+    window.send("Change it")
+    window.cards.get_by_role("button", name="Accept file").click()
+    window.finished()
+    mine = project.read(names[0]).replace("third", "third of mine")
+    project.write(names[0], mine)
+    window.send("/diff")
+    expect(window.changes_bar).to_contain_text("1 file")
+    window.command("Margent: Reject All Files")
+    expect(window.toasts).to_contain_text("has to be rejected by itself")
+    assert project.read(names[0]) == mine
+
+
+def test_a_batch_and_its_draft_outlive_a_window_that_is_lost(window, model, project, names):
+    model.script([edit(name) for name in names])
+    window.send("Change them")
+    on_show(window, "a")
+    window.put_cursor(window.proposal, "third")
+    window.page.keyboard.type(" of mine")
+    # VS Code backs an unsaved text up a second after the last key.
+    window.page.wait_for_timeout(2000)
+    window.load()
+    window.open_chat()
+    expect(window.status_bar).to_contain_text("3 waiting")
+    expect(window.page.locator(".tab")).to_have_text([re.compile(r"^a\.txt \(Proposal\)")])
+    window.command("Margent: Accept All Files")
+    window.finished()
+    assert project.read(names[0]) == with_hunks(0, 1, 2).replace("third", "third of mine")
+
+
 def test_tabs_follow_a_move_and_a_deletion_and_their_undo(window, model, project, names):
     moved = names[0].replace("a.txt", "moved.txt")
     window.open_file(names[0])

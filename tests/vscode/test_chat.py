@@ -136,6 +136,7 @@ def test_queue_take_back_and_stop(window, model):
     expect(window.input).to_have_value("/compact now")
     window.button("Stop").click()
     expect(window.button("Stop")).to_be_hidden()
+    expect(window.chat.locator(".notice").last).to_have_text("Cancelled.")
     assert len(model.requests) == 1
 
 

@@ -30,6 +30,8 @@ export class Workspace {
   private crashed = false;
   /** The latest request that opens a session. */
   private opening?: Promise<unknown>;
+  /** Events that arrived while it was under way, which its answer may be too old to hold. */
+  private early?: SessionEvent[];
   private inlineAnswered?: () => void;
 
   constructor(
@@ -86,8 +88,13 @@ export class Workspace {
       this.listener.changed(this);
     }
     const result = this.server.request(method, params);
-    if (method === "agent/newSession" || method === "agent/resumeSession")
-      await (this.opening = result.then((opened) => this.opened(opened as Opened)));
+    if (method === "agent/newSession" || method === "agent/resumeSession") {
+      const early = (this.early = []);
+      this.opening = result.then((opened) => this.opened(opened as Opened, early));
+      await this.opening.finally(() => {
+        if (this.early === early) this.early = undefined;
+      });
+    }
     return result;
   }
 
@@ -155,31 +162,36 @@ export class Workspace {
     return `chat ${this.folder.uri.toString()}`;
   }
 
-  private opened({ sessionId, status, events }: Opened): void {
+  private opened({ sessionId, status, events }: Opened, early: SessionEvent[]): void {
     this.sessionId = sessionId;
     this.status = status;
     this.questions.clear();
     for (const event of events) if (event.type === "confirm_request") this.note(event);
+    for (const event of early) this.count(event);
     this.reviews.closeOrphans(this);
     this.listener.changed(this);
   }
 
   private receive(event: SessionEvent): void {
     this.post({ type: "event", event });
+    this.early?.push(event);
     this.note(event);
     if (event.type === "final") this.editingInline = false;
     if (event.type === "final" || event.type === "confirm_request") this.inlineAnswered?.();
   }
 
+  private count({ sessionId, type, data }: SessionEvent): void {
+    if (type === "confirm_request" && sessionId === this.sessionId) this.questions.add(data.id);
+    else if (type === "confirm_resolved") this.questions.delete(data.id);
+  }
+
   private note(event: SessionEvent): void {
-    const shown = event.sessionId === this.sessionId;
+    this.count(event);
     if (event.type === "status") {
-      if (shown) this.status = event.data;
+      if (event.sessionId === this.sessionId) this.status = event.data;
     } else if (event.type === "confirm_request") {
-      if (shown) this.questions.add(event.data.id);
       if (event.data.change) this.reviews.offer(this, event.data, event.data.change);
     } else if (event.type === "confirm_resolved") {
-      this.questions.delete(event.data.id);
       this.reviews.resolve(event.data);
     } else {
       return;

@@ -222,6 +222,10 @@ export class Chat {
         this.host.close();
         break;
       case "final":
+        if (event.data.reason === "cancelled") {
+          // Or a reply that was cut short would look finished.
+          this.transcript.add({ type: "notice", data: { level: "info", message: "Cancelled." } });
+        }
         if (event.data.reason !== "error") this.announce("Margent has finished.");
         break;
       default:

@@ -82,7 +82,8 @@ export function changesCommands(reviews: Reviews): Commands {
     const [left] = (await workspace.request("agent/reviewAll", { ids, accept })).left;
     const review = reviews.find(left ?? "");
     if (!review) return;
-    void vscode.window.showWarningMessage("A change with a warning has to be accepted by itself.");
+    const verb = accept ? "accepted" : "rejected";
+    void vscode.window.showWarningMessage(`A change with a warning has to be ${verb} by itself.`);
     await reviews.show(review);
   }
 

@@ -74,6 +74,11 @@ export class Review {
     return allTabs().filter((tab) => own.includes(uriOf(tab)?.toString() ?? ""));
   }
 
+  /** After a crash VS Code restores an edited draft by itself, where it would pass for the real file. */
+  get bareTabs(): vscode.Tab[] {
+    return this.tabs.filter((tab) => tab.input instanceof vscode.TabInputText);
+  }
+
   async show(options: vscode.TextDocumentShowOptions = {}): Promise<void> {
     const first = this.change.hunks[0]?.afterStart ?? 0;
     const [tab] = this.tabs;
@@ -85,6 +90,9 @@ export class Review {
       ...(tab ? { viewColumn: tab.group.viewColumn } : { selection: new vscode.Range(first, 0, first, 0) }),
       ...options,
     });
+    if (this.bareTabs.length === 0) return;
+    await this.saveDraft();
+    await vscode.window.tabGroups.close(this.bareTabs, true);
   }
 
   /** Has the chat's list of changes follow the editor. */
@@ -140,12 +148,16 @@ export class Review {
   }
 
   async close(preserveFocus: boolean): Promise<void> {
-    // Saved first, or VS Code would ask about it.
-    const draft = documentAt(this.after.uri);
-    if (draft?.isDirty) await draft.save();
+    await this.saveDraft();
     await vscode.window.tabGroups.close(this.tabs, preserveFocus);
     this.files.remove(this.before);
     this.files.remove(this.after);
+  }
+
+  /** VS Code would ask about an unsaved draft as its tab closes. */
+  private async saveDraft(): Promise<void> {
+    const draft = documentAt(this.after.uri);
+    if (draft?.isDirty) await draft.save();
   }
 
   private enqueue(task: () => Promise<unknown>): Promise<void> {

@@ -145,6 +145,8 @@ export class Reviews implements vscode.Disposable {
 
   /** A review never covers another, nor the editor that the user may be typing in. */
   private async showFirst(): Promise<void> {
+    const bare = this.all.find((review) => review.bareTabs.length > 0);
+    if (bare) return bare.show({ preserveFocus: true });
     if (this.all.some((review) => review.tabs.length > 0)) return;
     const inPlace = this.chatFocused || !vscode.window.tabGroups.activeTabGroup.activeTab;
     const viewColumn = inPlace ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside;
