@@ -41,7 +41,7 @@ end
 local M = {}
 
 ---Opens the panel, and calls `ready` once it has a session.
----@param options margent.BenchOptions
+---@param options { cmd: string[] }
 ---@param ready fun(chat: margent.Chat)
 local function with_chat(options, ready)
   vim.g.margent = { cmd = options.cmd }

@@ -42,6 +42,12 @@
 ---@field level margent.Level
 ---@field message string # The finding, and what to do about a bad one.
 
+---The `initializationOptions` of `initialize`.
+---@class margent.ClientOptions
+---@field save? boolean # The client answers `agent/save`.
+---@field lfOnly? boolean # Only LF ends a line in this client's positions; a lone CR is an ordinary character.
+---@field language? boolean # The client answers `agent/diagnostics` and `agent/navigate`, so the model gets those tools.
+
 ---@class margent.CompleteParams
 ---@field text string # The input up to the cursor.
 
@@ -258,7 +264,7 @@
 ---@field done boolean # The step answered the question: it was `accept_rest` or `reject_rest`, or decided the last hunk of an unedited proposal.
 
 ---@class margent.ReviewedAll
----@field left string[] # Still open: a change with a warning is only ever accepted by itself.
+---@field left string[] # Still open: a change with a warning is only ever made by itself.
 
 ---@class margent.SaveParams
 ---@field uri string

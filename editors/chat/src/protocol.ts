@@ -60,6 +60,16 @@ export type Check = {
   message: string;
 };
 
+/** The `initializationOptions` of `initialize`. */
+export type ClientOptions = {
+  /** The client answers `agent/save`. */
+  save?: boolean;
+  /** Only LF ends a line in this client's positions; a lone CR is an ordinary character. */
+  lfOnly?: boolean;
+  /** The client answers `agent/diagnostics` and `agent/navigate`, so the model gets those tools. */
+  language?: boolean;
+};
+
 export type CompleteParams = {
   /** The input up to the cursor. */
   text: string;
@@ -374,7 +384,7 @@ export type ReviewState = {
 };
 
 export type ReviewedAll = {
-  /** Still open: a change with a warning is only ever accepted by itself. */
+  /** Still open: a change with a warning is only ever made by itself. */
   left: string[];
 };
 

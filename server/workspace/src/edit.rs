@@ -1,8 +1,9 @@
 //! The model's edits: all matched against one text, and applied together or not at all.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use aho_corasick::AhoCorasick;
 use serde::Deserialize;
 
 use crate::anchor::{Anchor, Listing};
@@ -14,6 +15,7 @@ use crate::{count, diff};
 
 /// Each costs a search of the whole file.
 const MAX_FAULTS: usize = 10;
+const MANY_EDITS: usize = 64;
 const MAX_REFUSAL_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -49,7 +51,7 @@ impl<T: ToString> From<T> for Miss {
 }
 
 pub fn apply(text: &str, edits: &[Edit], view: &View) -> Result<String, Refusal> {
-    let target = Target { text, starts: line_starts(text), view };
+    let target = Target { text, starts: line_starts(text), view, single: single_matches(text, edits) };
     let (mut splices, mut faults, mut regions) = (Vec::new(), Vec::new(), Vec::new());
     let mut added = 0;
     for (index, edit) in edits.iter().enumerate() {
@@ -109,6 +111,34 @@ struct Target<'a> {
     text: &'a str,
     starts: Vec<usize>,
     view: &'a View,
+    /// Where an `old` stands, if it is already known to stand once.
+    single: HashMap<String, usize>,
+}
+
+/// Finds many texts in one pass, where a search for each would cost their number times the file's size.
+fn single_matches(text: &str, edits: &[Edit]) -> HashMap<String, usize> {
+    let olds: HashSet<_> = edits
+        .iter()
+        .filter_map(|edit| edit.old.as_deref())
+        .filter(|old| !old.is_empty())
+        .map(plain)
+        .collect();
+    let olds = Vec::from_iter(olds);
+    let Some(Ok(finder)) =
+        (olds.len() > MANY_EDITS).then(|| AhoCorasick::new(olds.iter().map(|old| old.as_bytes())))
+    else {
+        return HashMap::new();
+    };
+    let mut found = vec![(0, 0); olds.len()];
+    for place in finder.find_overlapping_iter(text) {
+        let (times, start) = &mut found[place.pattern().as_usize()];
+        (*times, *start) = (*times + 1, place.start());
+    }
+    olds.into_iter()
+        .zip(found)
+        .filter(|(_, (times, _))| *times == 1usize)
+        .map(|(old, (_, start))| (old.into_owned(), start))
+        .collect()
 }
 
 impl Target<'_> {
@@ -152,6 +182,9 @@ impl Target<'_> {
     }
 
     fn by_text(&self, old: &str, all: bool) -> Result<Vec<Range<usize>>, Miss> {
+        if let Some(&start) = self.single.get(old) {
+            return Ok(std::iter::once(start..start + old.len()).collect());
+        }
         let found: Vec<_> =
             memchr::memmem::find_iter(self.text.as_bytes(), old).map(|at| at..at + old.len()).collect();
         let Some(first) = found.first() else {
@@ -189,6 +222,7 @@ impl Target<'_> {
 #[cfg(test)]
 mod tests {
     use std::path::Path;
+    use std::sync::Arc;
 
     use proptest::prelude::*;
 
@@ -217,6 +251,16 @@ mod tests {
         assert!(replace("a\nb\nc\n", "a\nB\nc\n", 0, 2, "X").unwrap_err().message.contains(">>> 2#"));
         assert!(replace("a\nb\nc\n", "a\nc\n", 0, 2, "X").is_err());
         assert!(replace("a\nc\n", "a\nb\nc\n", 0, 1, "X").is_err());
+    }
+
+    #[test]
+    fn many_edits_match_as_a_few_do() {
+        let text: Arc<str> = (0..200).map(|n| format!("<{n}>\n")).collect::<String>().into();
+        let edit = |old: String| Edit { text: old.replace('<', "["), old: Some(old), ..Edit::default() };
+        let mut edits: Vec<_> = (0..200).map(|n| edit(format!("<{n}>"))).collect();
+        assert_eq!(apply(&text, &edits, &View::of_all(&text)).unwrap(), text.replace('<', "["));
+        edits[0] = edit("0>".into());
+        assert!(apply(&text, &edits, &View::of_all(&text)).unwrap_err().message.contains("20 matches"));
     }
 
     #[test]

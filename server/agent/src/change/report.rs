@@ -113,7 +113,7 @@ impl<'a> Report<'a> {
 
         if self.to.is_some() {
             output.insert_str(0, &format!("Moved {old_label} to {label}.\n"));
-            note = if applied.is_empty() { format!("to {label}") } else { format!("to {label}, {note}") };
+            note = if applied.is_empty() { String::new() } else { note };
         }
         output += &self.reasons();
         let mut show_diff = |title: &str, old: &str, new: &str| {

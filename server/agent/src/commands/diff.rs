@@ -89,9 +89,10 @@ async fn review_file(turn: &Turn, back: Proposal, shared: bool) -> Result<()> {
         situation: None,
     })
     .await?;
+    let stat = diff::stat(&diff::hunks(&landed.before, &landed.written.text));
     turn.note(
         Level::Info,
-        format!("Reverted in {label}: {}.", diff::stat(&diff::hunks(&landed.before, &landed.written.text))),
+        if landed.deleted { format!("Deleted {label}.") } else { format!("Reverted in {label}: {stat}.") },
     )
     .await
 }

@@ -27,7 +27,7 @@ const AROUND_BYTES: usize = 12 << 10;
 pub async fn run(turn: &Turn, prompt: &PromptParams, target: &Lines) -> Result<FinalReason> {
     let (live, lines) = selection(turn, target)?;
     let label = turn.workspace().label(&live.path);
-    let place = format!("{label}:{}-{}", target.start_line, target.end_line);
+    let place = input::with_lines(label.clone(), Some(target.start_line), Some(target.end_line));
     turn.model().await?;
     input::begin_aside(turn, prompt, vec![place.clone()]).await?;
     let tools = Toolbox::only(write::inline(live.text.clone()));

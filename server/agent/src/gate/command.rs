@@ -16,7 +16,8 @@ use crate::turn::calls::{Call, Refused};
 const HARMLESS_TARGETS: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/stdin"];
 
 pub async fn admit(call: &Call, command: &str, unconfined: bool) -> Result<Pass> {
-    let (turn, mode, script) = (&call.turn, call.turn.session.mode(), Script::parse(command));
+    let script = call.turn.unless_cancelled(Script::parse_in_time(command)).await?;
+    let (turn, mode) = (&call.turn, call.turn.session.mode());
     let configured = &turn.settings.config.permissions.bash;
     let mut notes = Vec::new();
     let doubtful = match rules::denial(&script, &configured.deny) {

@@ -188,6 +188,8 @@ mod tests {
             "find . -exec rm {} +",
             "git $X",
             "",
+            "cat <<'' ",
+            "cat <<$'' ",
         ] {
             assert!(!allowed(command), "{command}");
         }

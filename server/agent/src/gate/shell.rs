@@ -9,6 +9,7 @@ use brush_parser::{Parser, ParserOptions};
 /// The parser backtracks, so it is not given a long or deeply nested line.
 const MAX_BYTES: usize = 64 << 10;
 const MAX_DEPTH: usize = 6;
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
 
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ksh", "fish"];
 /// These take shell code as an argument.
@@ -57,12 +58,50 @@ pub fn wraps(words: &[Word]) -> bool {
     })
 }
 
+fn is_shallow(text: &str) -> bool {
+    let mut closers = Vec::new();
+    text.bytes().all(|byte| {
+        match byte {
+            b'(' => closers.push(b')'),
+            b'{' => closers.push(b'}'),
+            _ => _ = closers.pop_if(|closer| *closer == byte),
+        }
+        closers.len() <= MAX_DEPTH
+    })
+}
+
+/// The parser loops for ever on a here-document whose tag is empty, however that is spelt.
+fn here_tags_are_words(text: &str) -> bool {
+    let text = text.replace("\\\n", "");
+    text.match_indices("<<").filter(|(at, _)| !text[..*at].ends_with('<')).all(|(at, _)| {
+        let after = text[at..].trim_start_matches('<');
+        let tag = after
+            .trim_start_matches('-')
+            .trim_start_matches([' ', '\t'])
+            .trim_start_matches(['\'', '"', '\\']);
+        let is_here_string = text.len() - at - after.len() == 3;
+        is_here_string || tag.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+    })
+}
+
 impl Script {
     pub fn parse(text: &str) -> Self {
         let mut script = Self::default();
         script.source(text);
         script.unparsed = script.failed.then(|| text.to_owned());
         script
+    }
+
+    /// Quotes can hide nesting from the check on depth, so the parser also has a deadline.
+    pub async fn parse_in_time(text: &str) -> Self {
+        let own = text.to_owned();
+        let parsed =
+            tokio::time::timeout(PATIENCE, tokio::task::spawn_blocking(move || Self::parse(&own))).await;
+        parsed.ok().and_then(Result::ok).unwrap_or_else(|| Self {
+            unparsed: Some(text.into()),
+            unclear: true,
+            ..Self::default()
+        })
     }
 
     pub fn changes_folder(&self) -> bool {
@@ -73,13 +112,10 @@ impl Script {
     }
 
     fn source(&mut self, text: &str) {
-        let mut depths = text.bytes().scan(0usize, |depth, byte| {
-            *depth = (*depth + usize::from(b"({".contains(&byte)))
-                .saturating_sub(usize::from(b")}".contains(&byte)));
-            Some(*depth)
-        });
-        let tractable =
-            text.len() <= MAX_BYTES && self.depth <= MAX_DEPTH && depths.all(|depth| depth <= MAX_DEPTH);
+        let tractable = text.len() <= MAX_BYTES
+            && self.depth <= MAX_DEPTH
+            && is_shallow(text)
+            && here_tags_are_words(text);
         let parse = || {
             std::panic::catch_unwind(|| {
                 Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program().ok()

@@ -1,11 +1,12 @@
 //! Finding the diagnostics that a batch of changes caused.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use margent_protocol::{Diagnostics, DiagnosticsParams, ToolStatus};
+use margent_workspace::count;
 use margent_workspace::diff::{self, Hunk};
 use margent_workspace::editor::path_of;
 use margent_workspace::live::Live;
@@ -182,8 +183,14 @@ impl Watch {
                 "\nNew after this reply's changes, from the language servers{doubt}:\n{}",
                 list(turn, &new)
             );
-            let by = if outcome.status == ToolStatus::Ok { "" } else { "the other changes " };
-            outcome.problems = Some(format!("{by}caused {}", tally(&new)));
+            let files: BTreeSet<_> = new.iter().map(|(path, _)| turn.workspace().label(path)).collect();
+            let place = files
+                .first()
+                .filter(|_| files.len() == 1)
+                .cloned()
+                .unwrap_or_else(|| count(files.len(), "file"));
+            let by = if outcome.status == ToolStatus::Ok && moves.len() == 1 { "" } else { "the changes " };
+            outcome.problems = Some(format!("{by}caused {} in {place}", tally(&new)));
         }
     }
 }

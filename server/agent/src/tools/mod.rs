@@ -316,5 +316,9 @@ pub fn title(name: &str, input: Option<&Value>) -> String {
         }
     };
     let subject = input.and_then(|input| input[field].as_str()).unwrap_or_default();
-    crate::one_line(&format!("{verb} {}", margent_workspace::clip(subject, 400)), 100)
+    let target = input
+        .and_then(|input| input["to"].as_str().or(input["new_name"].as_str()))
+        .filter(|_| ["Move", "Rename"].contains(&verb));
+    let target = target.map(|target| format!(" to {target}")).unwrap_or_default();
+    crate::one_line(&format!("{verb} {}{target}", margent_workspace::clip(subject, 400)), 100)
 }

@@ -172,7 +172,11 @@ fn label(host: &Host, attachment: &Attachment) -> String {
         .as_deref()
         .map(|path| host.workspace.resolve(path).map_or(path.into(), |real| host.workspace.label(&real)));
     let name = path.unwrap_or_else(|| if attachment.data.is_some() { "image" } else { "text" }.into());
-    match (attachment.start_line, attachment.end_line) {
+    with_lines(name, attachment.start_line, attachment.end_line)
+}
+
+pub fn with_lines(name: String, start: Option<usize>, end: Option<usize>) -> String {
+    match (start, end) {
         (Some(start), Some(end)) if end > start => format!("{name}:{start}-{end}"),
         (Some(line), _) => format!("{name}:{line}"),
         _ => name,

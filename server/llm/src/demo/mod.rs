@@ -19,7 +19,7 @@ const FIXES: [(&str, &str); 3] = [
     ("  for name in $@; do", r#"  for name in "$@"; do"#),
 ];
 const HOW_TO_GO_ON: &str = "For real work, set a key such as `ANTHROPIC_API_KEY` or `OPENAI_API_KEY`, or add a model to \
-    `config.yaml` (`margent config` says where it is):\n\n```yaml\nmodels:\n  - { name: deepseek-flash, provider: deepseek }\n```\n";
+    `config.yaml` (`margent config` opens a page for that):\n\n```yaml\nmodels:\n  - { name: deepseek-flash, provider: deepseek }\n```\n";
 
 pub struct Demo;
 

@@ -41,6 +41,7 @@ impl Protocol {
     pub fn load() -> Self {
         let mut schemas = SchemaGenerator::default();
         let methods = method::describe(&mut schemas);
+        schemas.subschema_for::<margent_protocol::ClientOptions>();
         let definitions = schemas.take_definitions(true);
         let events = items(&definitions["SessionEvent"]["oneOf"])
             .map(|event| Field {
