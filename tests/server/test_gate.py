@@ -297,3 +297,14 @@ def test_the_users_configuration_asks_even_inside_the_workspace(project, use):
     project.env["AGENT_WORKSPACE"] = str(project.home)
     assert use(write("notes.txt", "x"))["status"] == "ok"
     assert use(edit("margent/config.yaml", "sqlite3", "json"))["status"] == "refused"
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["cat <<'' ", "cat <<E\n" + "$(( ')' ')' " * 30 + "\nE\n", "cat <<E\n" + "${a:-'}'$(')' " * 40 + "\nE\n"],
+    ids=["empty tag", "arithmetic", "expansions"],
+)
+def test_a_line_that_the_parser_would_never_finish_asks(project, session, model, command):
+    rules(project, allow=["cat"])
+    model.script(shell(command))
+    assert session.send().question()["kind"] == "command"

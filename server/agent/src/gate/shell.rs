@@ -58,6 +58,7 @@ pub fn wraps(words: &[Word]) -> bool {
     })
 }
 
+/// Arithmetic costs the most to backtrack over, so each counts even if it seems to be closed.
 fn is_shallow(text: &str) -> bool {
     let mut closers = Vec::new();
     text.bytes().all(|byte| {
@@ -67,7 +68,7 @@ fn is_shallow(text: &str) -> bool {
             _ => _ = closers.pop_if(|closer| *closer == byte),
         }
         closers.len() <= MAX_DEPTH
-    })
+    }) && text.matches("$((").count() < MAX_DEPTH
 }
 
 /// The parser loops for ever on a here-document whose tag is empty, however that is spelt.
