@@ -215,26 +215,22 @@ impl Service {
 
     pub async fn write_settings(&self, params: WriteSettingsParams) -> Result<StoredSettings> {
         let stored = editing::write(&self.host, params)?;
-        let sessions: Vec<_> = self.host.sessions.lock().values().cloned().collect();
-        sessions
-            .iter()
-            .filter(|session| self.reload_settings(session))
-            .for_each(|session| session.announce());
+        if let Ok(settings) = self.host.settings() {
+            let sessions: Vec<_> = self.host.sessions.lock().values().cloned().collect();
+            sessions
+                .iter()
+                .filter(|session| session.take_settings_if_idle(&settings))
+                .for_each(|session| session.announce());
+        }
         Ok(stored)
-    }
-
-    /// For the status line of an idle session. A running turn keeps the settings that it began with.
-    fn reload_settings(&self, session: &Session) -> bool {
-        let settings = self.host.settings().ok();
-        let mut state = session.state.lock();
-        settings.filter(|_| state.running.is_none()).map(|settings| state.settings = Some(settings)).is_some()
     }
 
     /// A context for acting on a session whether or not a turn is running.
     async fn beside(&self, session_id: &str) -> Result<Turn> {
         let session = Session::find(&self.host, session_id).await?;
-        self.reload_settings(&session);
-        Turn::beside(self.host.clone(), session, CancellationToken::new())
+        let turn = Turn::beside(self.host.clone(), session, CancellationToken::new())?;
+        turn.session.take_settings_if_idle(&turn.settings);
+        Ok(turn)
     }
 
     /// Ends running turns. One that waits on a question is left as it is, to be offered again.

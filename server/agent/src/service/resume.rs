@@ -23,7 +23,9 @@ impl Service {
             }
         };
         let session = Session::find(&self.host, &name).await?;
-        self.reload_settings(&session);
+        if let Ok(settings) = self.host.settings() {
+            session.take_settings_if_idle(&settings);
+        }
         let (mut page, mut last) = (Page { events: Vec::new(), before: None }, 0);
         let (stored, id) = (session.state.lock().stored, session.id.clone());
         if stored {

@@ -97,6 +97,16 @@ impl Session {
         host.sessions.lock().entry(id.clone()).or_insert_with(session).clone()
     }
 
+    /// For the status line. A running turn keeps the settings that it began with.
+    pub fn take_settings_if_idle(&self, settings: &Arc<Settings>) -> bool {
+        let mut state = self.state.lock();
+        let idle = state.running.is_none();
+        if idle {
+            state.settings = Some(settings.clone());
+        }
+        idle
+    }
+
     pub fn phase(&self) -> Option<Phase> {
         self.state.lock().running.as_ref().map(|running| running.phase)
     }
